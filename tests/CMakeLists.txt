@@ -1,0 +1,10 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt ../bench/*/CMakeLists.txt)
+foreach(list ${folders})
+  get_filename_component(folder ${list} DIRECTORY)
+  get_filename_component(folder ${folder} ABSOLUTE)
+  file(RELATIVE_PATH output ${CMAKE_SOURCE_DIR} ${folder})
+  add_subdirectory(${folder} ${CMAKE_BINARY_DIR}/${output})
+endforeach()
