@@ -1,0 +1,1 @@
+weft_room(fabric weft_wire PkgConfig::GLIB m)
