@@ -1,0 +1,1 @@
+weft_room(mad weft_wire PkgConfig::UMAD Threads::Threads)
