@@ -1,0 +1,397 @@
+#include "files/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { CHUNK_BYTES = 1 << 20, PIPE_PATIENCE_S = 120, SHOWN_BYTES = 60 };
+
+/* Longest first: UTF-32's mark begins with UTF-16's. */
+static const struct mark {
+	const char *bytes;
+	size_t size;
+	const char *encoding;
+} marks[] = {
+	{ "\xff\xfe\0\0", 4, "UTF-32LE" },
+	{ "\0\0\xfe\xff", 4, "UTF-32BE" },
+	{ "\xff\xfe", 2, "UTF-16LE" },
+	{ "\xfe\xff", 2, "UTF-16BE" },
+};
+
+static const struct mark *find_mark(const GString *bytes)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
+		if (bytes->len >= marks[i].size &&
+		    !memcmp(bytes->str, marks[i].bytes, marks[i].size))
+			return &marks[i];
+	return NULL;
+}
+
+static bool system_fail(const char *path, GError **error)
+{
+	g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errno), "%s: cannot read it: %s",
+		    path, g_strerror(errno));
+	return false;
+}
+
+static bool not_text(const char *path, GError **error)
+{
+	return error_fail(error,
+			  "%s: not text, for it has NUL bytes (compressed, damaged, or UTF-16 "
+			  "with no byte-order mark?); save it as plain UTF-8",
+			  path);
+}
+
+static bool too_large(const char *path, size_t max_bytes, GError **error)
+{
+	return error_fail(error, "%s: larger than the limit of %zu KiB; is it the right file?",
+			  path, max_bytes >> 10);
+}
+
+/* The descriptor does not block, so a pipe that nobody writes to reads as empty at once. */
+static bool read_all(int fd, const char *path, size_t max_bytes, GString *bytes, GError **error)
+{
+	for (;;) {
+		size_t had = bytes->len;
+
+		g_string_set_size(bytes, had + CHUNK_BYTES);
+		ssize_t got = read(fd, bytes->str + had, CHUNK_BYTES);
+
+		g_string_truncate(bytes, had + MAX(got, 0));
+		if (!got)
+			return true;
+		if (got < 0 && errno != EAGAIN && errno != EINTR)
+			return system_fail(path, error);
+		if (got < 0 && !poll(&(struct pollfd){ fd, POLLIN }, 1, PIPE_PATIENCE_S * 1000))
+			return error_fail(error, "%s: nothing came down this pipe for %d s", path,
+					  PIPE_PATIENCE_S);
+		if (bytes->len > max_bytes)
+			return too_large(path, max_bytes, error);
+		if (!find_mark(bytes) && memchr(bytes->str + had, 0, bytes->len - had))
+			return not_text(path, error);
+	}
+}
+
+static bool read_path(const char *path, size_t max_bytes, GString *bytes, GError **error)
+{
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
+	struct stat status;
+	bool good;
+
+	if (fd < 0)
+		return system_fail(path, error);
+	if (fstat(fd, &status))
+		good = system_fail(path, error);
+	else if (isatty(fd))
+		good = error_fail(error, "%s: a terminal; name a file", path);
+	else if (S_ISREG(status.st_mode) && (size_t)status.st_size > max_bytes)
+		good = too_large(path, max_bytes, error);
+	else
+		good = read_all(fd, path, max_bytes, bytes, error);
+	if (good && S_ISFIFO(status.st_mode) && !bytes->len)
+		good = error_fail(error, "%s: a pipe that nothing was written to; name a file",
+				  path);
+	close(fd);
+	return good;
+}
+
+static bool decode(const char *path, GString *bytes, GError **error)
+{
+	const struct mark *mark = find_mark(bytes);
+	gsize size = 0;
+
+	if (!mark)
+		return true;
+	g_autofree char *plain = g_convert(bytes->str, (gssize)bytes->len, "UTF-8", mark->encoding,
+					   NULL, &size, NULL);
+
+	if (!plain)
+		return error_fail(error, "%s: damaged %s; save it as UTF-8", path, mark->encoding);
+	g_string_append_len(g_string_truncate(bytes, 0), plain, (gssize)size);
+	return strlen(plain) == size || not_text(path, error);
+}
+
+/* Takes the bytes. */
+static struct text *text_new(const char *name, GString *bytes)
+{
+	struct text *text = g_new0(struct text, 1);
+
+	if (g_str_has_prefix(bytes->str, "\xef\xbb\xbf"))
+		g_string_erase(bytes, 0, 3);
+	/* Word processors and web pages put in spaces that do not look different. */
+	for (char *at = bytes->str; (at = strstr(at, "\xc2\xa0"));)
+		at[0] = at[1] = ' ';
+	if (!strchr(bytes->str, '\n'))
+		g_strdelimit(bytes->str, "\r", '\n');
+	text->name = g_strdup(name);
+	text->size = bytes->len;
+	text->next = text->data = g_string_free(bytes, false);
+	return text;
+}
+
+static bool check_line_lengths(const struct text *text, GError **error)
+{
+	for (size_t at = 0; text->size - at > TEXT_MAX_LINE;) {
+		const char *end = memrchr(text->data + at, '\n', TEXT_MAX_LINE + 1);
+		unsigned line = 1;
+
+		if (end) {
+			at = end + 1 - text->data;
+			continue;
+		}
+		while (at--)
+			line += text->data[at] == '\n';
+		return text_fail_at(text, line, error,
+				    "the line is longer than the limit of %d MiB; split it",
+				    TEXT_MAX_LINE >> 20);
+	}
+	return true;
+}
+
+struct text *text_open(const char *path, size_t max_bytes, GError **error)
+{
+	GString *bytes = g_string_new(NULL);
+
+	if (!read_path(path, max_bytes, bytes, error) || !decode(path, bytes, error)) {
+		g_string_free(bytes, true);
+		return NULL;
+	}
+	struct text *text = text_new(path, bytes);
+
+	if (check_line_lengths(text, error))
+		return text;
+	text_free(text);
+	return NULL;
+}
+
+struct text *text_from_string(const char *name, const char *string)
+{
+	return text_new(name, g_string_new(string));
+}
+
+void text_free(struct text *text)
+{
+	if (!text)
+		return;
+	g_free(text->name);
+	g_free(text->data);
+	g_free(text);
+}
+
+static char *skip_blanks(char *at)
+{
+	while (g_ascii_isspace(*at))
+		at++;
+	return at;
+}
+
+static char *trim(char *start, char *end)
+{
+	while (end > start && g_ascii_isspace(end[-1]))
+		end--;
+	*end = 0;
+	return skip_blanks(start);
+}
+
+char *text_next_line(struct text *text)
+{
+	char *start = text->next;
+
+	if (!*start)
+		return NULL;
+	char *end = strchrnul(start, '\n');
+
+	text->line++;
+	text->unterminated = !*end;
+	text->next = *end ? end + 1 : end;
+	return trim(start, end);
+}
+
+char *text_strip_comment(char *line)
+{
+	char *end = line;
+
+	for (bool quoted = false; *end && (quoted || *end != '#'); end++)
+		quoted ^= *end == '"';
+	return trim(line, end);
+}
+
+char *text_next_statement(struct text *text)
+{
+	for (char *line; (line = text_next_line(text));) {
+		line = text_strip_comment(line);
+		if (*line)
+			return line;
+	}
+	return NULL;
+}
+
+G_GNUC_PRINTF(4, 0)
+static void fail_with(const struct text *text, unsigned line, GError **error, const char *format,
+		      va_list arguments)
+{
+	g_autofree char *message = g_strdup_vprintf(format, arguments);
+
+	if (line)
+		error_fail(error, "%s:%u: %s", text->name, line, message);
+	else
+		error_fail(error, "%s: %s", text->name, message);
+}
+
+bool text_fail(const struct text *text, GError **error, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	fail_with(text, text->line, error, format, arguments);
+	va_end(arguments);
+	return false;
+}
+
+bool text_fail_at(const struct text *text, unsigned line, GError **error, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	fail_with(text, line, error, format, arguments);
+	va_end(arguments);
+	return false;
+}
+
+struct text_shown text_shown(const char *value)
+{
+	struct text_shown shown = { "" };
+	char *out = shown.text;
+	size_t i = 0;
+
+	for (; value[i] && i < SHOWN_BYTES; i++)
+		if (g_ascii_isprint(value[i]) || value[i] == '\t')
+			*out++ = (char)(value[i] == '\t' ? ' ' : value[i]);
+		else
+			out += g_snprintf(out, 5, "\\x%02x", (unsigned char)value[i]);
+	g_strlcpy(out, value[i] ? "..." : "", 4);
+	return shown;
+}
+
+char *text_word(char **cursor)
+{
+	char *word = skip_blanks(*cursor);
+	char *end = *word == '"' ? strchr(word + 1, '"') : NULL;
+
+	if (!*word)
+		return NULL;
+	if (end)
+		word++;
+	else
+		end = word + strcspn(word, " \t\r\n");
+	*cursor = *end ? end + 1 : end;
+	*end = 0;
+	return word;
+}
+
+static bool has_hex_prefix(const char *at)
+{
+	return at[0] == '0' && (at[1] == 'x' || at[1] == 'X');
+}
+
+/* The end of the digits; NULL if there are none, or too many. */
+static inline const char *scan_digits(const char *at, unsigned base, uint64_t *value)
+{
+	const char *start = at;
+	uint64_t sum = 0;
+
+	for (; base == 16 ? g_ascii_isxdigit(*at) : g_ascii_isdigit(*at); at++) {
+		unsigned digit = *at <= '9' ? *at - '0' : (*at | ' ') - 'a' + 10;
+
+		if (__builtin_mul_overflow(sum, base, &sum) ||
+		    __builtin_add_overflow(sum, digit, &sum))
+			return NULL;
+	}
+	if (at == start)
+		return NULL;
+	*value = sum;
+	return at;
+}
+
+bool text_parse_number(const char *word, uint64_t most, uint64_t *value)
+{
+	uint64_t number = 0;
+	const char *end = has_hex_prefix(word) ? scan_digits(word + 2, 16, &number)
+					       : scan_digits(word, 10, &number);
+
+	if (!end || *end || number > most)
+		return false;
+	*value = number;
+	return true;
+}
+
+bool text_parse_guid(const char *word, uint64_t *guid)
+{
+	char digits[17] = "";
+	size_t count = 0;
+
+	for (const char *at = word + (has_hex_prefix(word) ? 2 : 0); *at; at++) {
+		if (*at == ':')
+			continue;
+		if (!g_ascii_isxdigit(*at) || count == 16)
+			return false;
+		digits[count++] = *at;
+	}
+	return (count == 16 || !strchr(word, ':')) && scan_digits(digits, 16, guid);
+}
+
+bool text_number(const struct text *text, const char *word, const char *what, uint64_t least,
+		 uint64_t most, uint64_t *value, GError **error)
+{
+	if (word && text_parse_number(word, most, value) && *value >= least)
+		return true;
+	return text_fail(text, error,
+			 "\"%s\" will not do for %s; give a number from %" G_GUINT64_FORMAT
+			 " to %" G_GUINT64_FORMAT,
+			 text_shown(word ? word : "").text, what, least, most);
+}
+
+bool text_guid(const struct text *text, const char *word, uint64_t *guid, GError **error)
+{
+	if (word && text_parse_guid(word, guid))
+		return true;
+	return text_fail(text, error,
+			 "\"%s\" is not a GUID; give up to 16 hex digits, as in 0x0002c90300001234",
+			 text_shown(word ? word : "").text);
+}
+
+bool text_take(char **cursor, const char *literal)
+{
+	char *at = skip_blanks(*cursor);
+
+	for (; *literal; literal++)
+		if (*literal == ' ' && g_ascii_isspace(*at))
+			at = skip_blanks(at);
+		else if (*at == *literal || (g_ascii_isalpha(*at) && (*at ^ ' ') == *literal))
+			at++;
+		else
+			return false;
+	*cursor = at;
+	return true;
+}
+
+static bool move_to(char **cursor, const char *end)
+{
+	if (end)
+		*cursor += end - *cursor;
+	return end;
+}
+
+bool text_take_decimal(char **cursor, uint64_t *value)
+{
+	return move_to(cursor, scan_digits(skip_blanks(*cursor), 10, value));
+}
+
+bool text_take_hex(char **cursor, uint64_t *value)
+{
+	const char *at = skip_blanks(*cursor);
+
+	return move_to(cursor, scan_digits(at + (has_hex_prefix(at) ? 2 : 0), 16, value));
+}
