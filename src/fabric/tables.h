@@ -3,17 +3,34 @@
 
 #include "fabric/fabric.h"
 
+enum { SERVICE_LEVELS = 16, LANE_PORT_KINDS = 9 };
+
+/*
+ * How routes that need several virtual lanes are spread over them. A path's SL depends on the
+ * switches at its two ends and is the same both ways, because a connection uses one SL for both.
+ * Each switch maps SL to lane by the kinds of the ports in and out.
+ */
+struct lanes {
+	unsigned count;	 /* the maps name lanes 0 to count - 1 */
+	uint8_t free_sl; /* bits of the SL that QoS may set as well, without harm */
+	uint32_t switch_count, port_count;
+	uint8_t *path_sl;   /* [source switch_index * switch_count + destination switch_index] */
+	uint8_t *port_kind; /* by port_id; 0 on end ports and the switch ports that face them */
+	uint8_t map[LANE_PORT_KINDS][LANE_PORT_KINDS][SERVICE_LEVELS]; /* [in][out][SL] */
+};
+
 struct tables {
 	uint32_t switch_count; /* rows, by switch_index */
 	uint32_t top_lid;
-	size_t stride;	/* bytes in a row: whole blocks of 64 LIDs */
-	uint8_t *ports; /* the port out, or LFT_DISCARD */
+	size_t stride;	     /* bytes in a row: whole blocks of 64 LIDs */
+	uint8_t *ports;	     /* the port out, or LFT_DISCARD */
+	struct lanes *lanes; /* NULL if the routes are safe on one lane, whatever their SL */
 };
 
 /* Every entry starts as LFT_DISCARD. */
 struct tables *tables_new(uint32_t switch_count, uint32_t top_lid);
 
-/* A copy that is cut or padded with LFT_DISCARD to a new size. */
+/* A copy that is cut or padded with LFT_DISCARD to a new size. It shares the lanes. */
 struct tables *tables_resized(const struct tables *tables, uint32_t switch_count, uint32_t top_lid);
 
 struct tables *tables_ref(const struct tables *tables);
@@ -30,4 +47,36 @@ static inline unsigned tables_port(const struct tables *tables, uint32_t switch_
 	return switch_index < tables->switch_count && lid <= tables->top_lid
 		       ? tables_row(tables, switch_index)[lid]
 		       : LFT_DISCARD;
+}
+
+/* Gives the tables lanes to fill in: every SL and kind is 0, and SL n maps to lane n % count. */
+struct lanes *tables_add_lanes(struct tables *tables, const struct fabric *fabric, unsigned count);
+
+/* The SL of paths between two switches, or the end ports on them. Safe for any numbers. */
+static inline unsigned tables_switch_sl(const struct tables *tables, uint32_t from, uint32_t to)
+{
+	const struct lanes *lanes = tables->lanes;
+
+	return lanes && from < lanes->switch_count && to < lanes->switch_count
+		       ? lanes->path_sl[(size_t)from * lanes->switch_count + to]
+		       : 0;
+}
+
+/* The SL of paths between two end ports. */
+unsigned tables_path_sl(const struct tables *tables, const struct fabric *fabric, port_id from,
+			port_id to);
+
+/*
+ * The lane on which a packet leaves by `out`, having come in by `in` of the same switch. For a
+ * packet that starts here, `in` is the end port itself. Safe for any ports.
+ */
+static inline unsigned tables_lane(const struct tables *tables, port_id in, port_id out,
+				   unsigned sl)
+{
+	const struct lanes *lanes = tables->lanes;
+
+	if (!lanes)
+		return 0;
+	return lanes->map[in < lanes->port_count ? lanes->port_kind[in] : 0]
+			 [out < lanes->port_count ? lanes->port_kind[out] : 0][sl];
 }

@@ -1,0 +1,97 @@
+#include "fabric/route_policy.h"
+
+#include "fabric/error.h"
+
+static const char *const names[ENGINE_COUNT] = {
+	[ENGINE_AUTO] = "auto",
+	[ENGINE_MINHOP] = "minhop",
+	[ENGINE_UPDN] = "updn",
+	[ENGINE_DNUP] = "dnup",
+	[ENGINE_FTREE] = "ftree",
+	[ENGINE_DOR] = "dor",
+	[ENGINE_SSSP] = "sssp",
+	[ENGINE_DFSSSP] = "dfsssp",
+	[ENGINE_LASH] = "lash",
+	[ENGINE_NUE] = "nue",
+	[ENGINE_TORUS_2QOS] = "torus-2QoS",
+	[ENGINE_FILE] = "file",
+	[ENGINE_SHORTESTPATH] = "shortestpath",
+	[ENGINE_DGSHORTESTPATH] = "dgshortestpath",
+	[ENGINE_FATTREE] = "fattree",
+	[ENGINE_OPA_DOR] = "opa-dor",
+	[ENGINE_HYPERCUBE] = "hypercube",
+};
+
+static const struct {
+	const char *name;
+	enum engine engine;
+} aliases[] = {
+	{ "ar_minhop", ENGINE_MINHOP },
+	{ "ar_updn", ENGINE_UPDN },
+	{ "ar_ftree", ENGINE_FTREE },
+	{ "ar_dor", ENGINE_DOR },
+	{ "ar_torus", ENGINE_TORUS_2QOS },
+	{ "pqft", ENGINE_FTREE },
+	{ "dfp", ENGINE_AUTO },
+	{ "dfp2", ENGINE_AUTO },
+};
+
+const char *engine_name(enum engine engine)
+{
+	return names[engine];
+}
+
+static enum engine engine_named(const char *name)
+{
+	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
+		if (!g_ascii_strcasecmp(name, names[engine]))
+			return engine;
+	for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
+		if (!g_ascii_strcasecmp(name, aliases[i].name))
+			return aliases[i].engine;
+	return ENGINE_COUNT;
+}
+
+static bool fail_unknown(const char *name, GError **error)
+{
+	g_autoptr(GString) known = g_string_new(NULL);
+
+	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
+		g_string_append_printf(known, "%s, ", names[engine]);
+	return error_fail(error, "there is no routing engine '%s'; choose among %sno_fallback",
+			  name, known->str);
+}
+
+bool route_policy_set_engines(struct route_policy *policy, const char *list, GError **error)
+{
+	g_auto(GStrv) words = g_strsplit_set(list, ", \t\r\n", -1);
+	struct route_policy chosen = *policy;
+
+	chosen.engine_count = 0;
+	chosen.no_fallback = false;
+	for (char **word = words; *word; word++) {
+		enum engine engine = engine_named(*word);
+
+		if (!g_ascii_strcasecmp(*word, "no_fallback"))
+			chosen.no_fallback = true;
+		else if (**word && engine == ENGINE_COUNT)
+			return fail_unknown(*word, error);
+		else if (**word && !memchr(chosen.engines, engine, chosen.engine_count))
+			chosen.engines[chosen.engine_count++] = engine;
+	}
+	*policy = chosen;
+	return true;
+}
+
+void route_policy_clear(struct route_policy *policy)
+{
+	GArray *arrays[] = { policy->roots,	  policy->compute_nodes,  policy->io_nodes,
+			     policy->order,	  policy->hop_weights,	  policy->port_orders,
+			     policy->torus_seeds, policy->dimension_ports };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+		if (arrays[i])
+			g_array_unref(arrays[i]);
+	g_free(policy->tables_path);
+	*policy = (struct route_policy){ 0 };
+}

@@ -1,0 +1,1 @@
+weft_room(route weft_fabric Threads::Threads)
