@@ -268,7 +268,8 @@ static bool lay_shape(struct plan *plan, const char *words, GError **error)
 	if (!shape) {
 		g_autofree char *list = g_strchomp(shape_list());
 
-		return error_fail(error, "\"%s\" is not a shape; these are:\n%s", words, list);
+		return error_fail(error, "give one of these shapes%s%s:\n%s",
+				  *words ? ", not " : "", words, list);
 	}
 	unsigned count = g_strv_length(word) - 1;
 

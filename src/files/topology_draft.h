@@ -1,0 +1,44 @@
+/*
+ * A topology while it is read. Every form describes each cable twice, once from each end, and that
+ * is how a damaged file is caught: the readers state what each line claims, and the draft holds the
+ * claims against each other.
+ */
+#pragma once
+
+#include <inttypes.h>
+
+#include "fabric/fabric.h"
+#include "files/text.h"
+
+enum { TOPOLOGY_MAX_NODES = 1000000, TOPOLOGY_MAX_PORTS = 8000000 };
+
+/* One end's word on a cable. The far node is given by its label, or if that is NULL by its GUID. */
+struct cable_claim {
+	port_id near;
+	unsigned line;
+	const char *far_label;
+	uint64_t far_guid;
+	uint64_t far_number;
+};
+
+struct draft {
+	struct text *text;
+	struct fabric *fabric;
+	GArray *claims;
+	GArray *lines;	    /* by node: where it is described */
+	GHashTable *labels; /* what the file calls a node, to its number plus one */
+	uint64_t home_guid; /* of a port */
+};
+
+/* These report at the text's current line. `label` may be NULL, and must outlive the draft. */
+node_id draft_add_node(struct draft *draft, const char *label, enum node_type type, uint64_t guid,
+		       uint64_t port_count, GError **error);
+port_id draft_port(struct draft *draft, node_id node, uint64_t number, GError **error);
+bool draft_set_guid(struct draft *draft, port_id port, uint64_t guid, GError **error);
+void draft_set_lid(struct draft *draft, port_id port, uint64_t lid, uint64_t lmc);
+void draft_describe(struct draft *draft, node_id node, const char *description);
+
+/* The forms. */
+bool topology_read_records(struct draft *draft, GError **error);
+bool topology_read_ports(struct draft *draft, GError **error);
+bool topology_read_snapshot(struct draft *draft, GError **error);
