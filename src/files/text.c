@@ -180,19 +180,12 @@ void text_free(struct text *text)
 	g_free(text);
 }
 
-static char *skip_blanks(char *at)
-{
-	while (g_ascii_isspace(*at))
-		at++;
-	return at;
-}
-
 static char *trim(char *start, char *end)
 {
 	while (end > start && g_ascii_isspace(end[-1]))
 		end--;
 	*end = 0;
-	return skip_blanks(start);
+	return text_skip_blanks(start);
 }
 
 char *text_next_line(struct text *text)
@@ -207,6 +200,71 @@ char *text_next_line(struct text *text)
 	text->unterminated = !*end;
 	text->next = *end ? end + 1 : end;
 	return trim(start, end);
+}
+
+static bool take_lines(struct text *text, text_line_taker *take, void *context, GError **error)
+{
+	for (char *line; (line = text_next_line(text));)
+		if (!take(context, text, line, error))
+			return false;
+	return true;
+}
+
+/* A chunk at a time, each cut back to its last whole line. */
+static bool stream_lines(int fd, struct text *text, text_line_taker *take, void *context,
+			 GError **error)
+{
+	text->data = g_realloc(text->data, CHUNK_BYTES + 1);
+	for (off_t offset = 0;; offset += (off_t)text->size) {
+		ssize_t got = pread(fd, text->data, CHUNK_BYTES, offset);
+
+		if (got <= 0)
+			return !got || system_fail(text->name, error);
+		const char *end =
+			got < CHUNK_BYTES ? text->data + got - 1 : memrchr(text->data, '\n', got);
+
+		if (memchr(text->data, 0, got))
+			return not_text(text->name, error);
+		if (!end)
+			return text_fail_at(text, text->line + 1, error,
+					    "the line is longer than the limit of 1 MiB");
+		text->size = end + 1 - text->data;
+		text->data[text->size] = 0;
+		text->next = text->data;
+		if (!take_lines(text, take, context, error))
+			return false;
+	}
+}
+
+/* Only a long file that begins as a program writes it is streamed; the rest get the full care. */
+static int open_for_streaming(const char *path)
+{
+	struct stat status;
+	char first = 0;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size <= CHUNK_BYTES)
+		return -1;
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0 && (read(fd, &first, 1) != 1 || !g_ascii_isprint(first))) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+bool text_each_line(const char *path, text_line_taker *take, void *context, GError **error)
+{
+	int fd = open_for_streaming(path);
+	struct text *text =
+		fd < 0 ? text_open(path, TEXT_TOPOLOGY_BYTES, error) : text_from_string(path, "");
+	bool good = fd < 0 ? text && take_lines(text, take, context, error)
+			   : stream_lines(fd, text, take, context, error);
+
+	if (fd >= 0)
+		close(fd);
+	text_free(text);
+	return good;
 }
 
 char *text_strip_comment(char *line)
@@ -273,125 +331,4 @@ struct text_shown text_shown(const char *value)
 			out += g_snprintf(out, 5, "\\x%02x", (unsigned char)value[i]);
 	g_strlcpy(out, value[i] ? "..." : "", 4);
 	return shown;
-}
-
-char *text_word(char **cursor)
-{
-	char *word = skip_blanks(*cursor);
-	char *end = *word == '"' ? strchr(word + 1, '"') : NULL;
-
-	if (!*word)
-		return NULL;
-	if (end)
-		word++;
-	else
-		end = word + strcspn(word, " \t\r\n");
-	*cursor = *end ? end + 1 : end;
-	*end = 0;
-	return word;
-}
-
-static bool has_hex_prefix(const char *at)
-{
-	return at[0] == '0' && (at[1] == 'x' || at[1] == 'X');
-}
-
-/* The end of the digits; NULL if there are none, or too many. */
-static inline const char *scan_digits(const char *at, unsigned base, uint64_t *value)
-{
-	const char *start = at;
-	uint64_t sum = 0;
-
-	for (; base == 16 ? g_ascii_isxdigit(*at) : g_ascii_isdigit(*at); at++) {
-		unsigned digit = *at <= '9' ? *at - '0' : (*at | ' ') - 'a' + 10;
-
-		if (__builtin_mul_overflow(sum, base, &sum) ||
-		    __builtin_add_overflow(sum, digit, &sum))
-			return NULL;
-	}
-	if (at == start)
-		return NULL;
-	*value = sum;
-	return at;
-}
-
-bool text_parse_number(const char *word, uint64_t most, uint64_t *value)
-{
-	uint64_t number = 0;
-	const char *end = has_hex_prefix(word) ? scan_digits(word + 2, 16, &number)
-					       : scan_digits(word, 10, &number);
-
-	if (!end || *end || number > most)
-		return false;
-	*value = number;
-	return true;
-}
-
-bool text_parse_guid(const char *word, uint64_t *guid)
-{
-	char digits[17] = "";
-	size_t count = 0;
-
-	for (const char *at = word + (has_hex_prefix(word) ? 2 : 0); *at; at++) {
-		if (*at == ':')
-			continue;
-		if (!g_ascii_isxdigit(*at) || count == 16)
-			return false;
-		digits[count++] = *at;
-	}
-	return (count == 16 || !strchr(word, ':')) && scan_digits(digits, 16, guid);
-}
-
-bool text_number(const struct text *text, const char *word, const char *what, uint64_t least,
-		 uint64_t most, uint64_t *value, GError **error)
-{
-	if (word && text_parse_number(word, most, value) && *value >= least)
-		return true;
-	return text_fail(text, error,
-			 "\"%s\" will not do for %s; give a number from %" G_GUINT64_FORMAT
-			 " to %" G_GUINT64_FORMAT,
-			 text_shown(word ? word : "").text, what, least, most);
-}
-
-bool text_guid(const struct text *text, const char *word, uint64_t *guid, GError **error)
-{
-	if (word && text_parse_guid(word, guid))
-		return true;
-	return text_fail(text, error,
-			 "\"%s\" is not a GUID; give up to 16 hex digits, as in 0x0002c90300001234",
-			 text_shown(word ? word : "").text);
-}
-
-bool text_take(char **cursor, const char *literal)
-{
-	char *at = skip_blanks(*cursor);
-
-	for (; *literal; literal++)
-		if (*literal == ' ' && g_ascii_isspace(*at))
-			at = skip_blanks(at);
-		else if (*at == *literal || (g_ascii_isalpha(*at) && (*at ^ ' ') == *literal))
-			at++;
-		else
-			return false;
-	*cursor = at;
-	return true;
-}
-
-static bool move_to(char **cursor, const char *end)
-{
-	if (end)
-		*cursor += end - *cursor;
-	return end;
-}
-
-bool text_take_decimal(char **cursor, uint64_t *value)
-{
-	return move_to(cursor, scan_digits(skip_blanks(*cursor), 10, value));
-}
-
-bool text_take_hex(char **cursor, uint64_t *value)
-{
-	const char *at = skip_blanks(*cursor);
-
-	return move_to(cursor, scan_digits(at + (has_hex_prefix(at) ? 2 : 0), 16, value));
 }

@@ -34,6 +34,13 @@ void text_free(struct text *text);
 /* The next line, blank or not, trimmed at both ends; yours to change until text_free(). */
 char *text_next_line(struct text *text);
 
+/*
+ * For files too large to hold, such as table dumps: gives `take` each line in turn, until it
+ * returns false. A line lasts only for that call, and may be 1 MiB long.
+ */
+typedef bool text_line_taker(void *context, struct text *text, char *line, GError **error);
+bool text_each_line(const char *path, text_line_taker *take, void *context, GError **error);
+
 /* The next line that has something left after text_strip_comment(). */
 char *text_next_statement(struct text *text);
 
@@ -51,6 +58,13 @@ struct text_shown {
 	char text[256];
 };
 struct text_shown text_shown(const char *value);
+
+static inline char *text_skip_blanks(char *at)
+{
+	while (g_ascii_isspace(*at))
+		at++;
+	return at;
+}
 
 /* Cuts out the next word and moves past it; NULL at the end. A "quoted word" may hold blanks. */
 char *text_word(char **cursor);

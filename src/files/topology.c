@@ -92,6 +92,29 @@ void draft_describe(struct draft *draft, node_id node, const char *description)
 	g_strlcpy(draft->fabric->nodes[node].description, description, NODE_DESCRIPTION_SIZE + 1);
 }
 
+void draft_claim(struct draft *draft, struct cable_claim claim)
+{
+	claim.line = draft->text->line;
+	g_array_append_val(draft->claims, claim);
+}
+
+enum node_type draft_take_type(char **cursor)
+{
+	static const char *const words[] = {
+		[NODE_ADAPTER] = "CA", [NODE_SWITCH] = "SW", [NODE_ROUTER] = "RT"
+	};
+
+	for (unsigned type = NODE_ADAPTER; type <= NODE_ROUTER; type++) {
+		char *at = *cursor;
+
+		if (text_take(&at, words[type]) && !g_ascii_isalpha(*at)) {
+			*cursor = at;
+			return type;
+		}
+	}
+	return 0;
+}
+
 static port_id far_port(struct draft *draft, const struct cable_claim *claim, GError **error)
 {
 	node_id node =
@@ -175,8 +198,10 @@ static bool read_any_form(struct draft *draft, GError **error)
 		if (text_take(&at, "<?xml") || text_take(&at, "<Snapshot") ||
 		    text_take(&at, "<Report"))
 			return topology_read_snapshot(draft, error);
-		if ((text_take(&at, "SW ") || text_take(&at, "CA ") || text_take(&at, "RT ")) &&
-		    text_take_decimal(&at, &number) && text_take_decimal(&at, &number))
+		if (text_take(&at, "{") && draft_take_type(&at))
+			return topology_read_list(draft, error);
+		if (draft_take_type(&at) && text_take_decimal(&at, &number) &&
+		    text_take_decimal(&at, &number))
 			return topology_read_ports(draft, error);
 	}
 	return topology_read_records(draft, error);

@@ -37,8 +37,16 @@ port_id draft_port(struct draft *draft, node_id node, uint64_t number, GError **
 bool draft_set_guid(struct draft *draft, port_id port, uint64_t guid, GError **error);
 void draft_set_lid(struct draft *draft, port_id port, uint64_t lid, uint64_t lmc);
 void draft_describe(struct draft *draft, node_id node, const char *description);
+void draft_claim(struct draft *draft, struct cable_claim claim);
+
+/* SW, CA or RT; 0 for anything else. */
+enum node_type draft_take_type(char **cursor);
+
+/* How opensm-subnet.lst spells a speed. */
+const char *subnet_list_speed(enum link_speed speed);
 
 /* The forms. */
+bool topology_read_list(struct draft *draft, GError **error);
 bool topology_read_records(struct draft *draft, GError **error);
 bool topology_read_ports(struct draft *draft, GError **error);
 bool topology_read_snapshot(struct draft *draft, GError **error);

@@ -21,15 +21,6 @@ struct row {
 	unsigned line;
 };
 
-static enum node_type take_type(char **at)
-{
-	if (text_take(at, "SW "))
-		return NODE_SWITCH;
-	if (text_take(at, "CA "))
-		return NODE_ADAPTER;
-	return text_take(at, "RT ") ? NODE_ROUTER : 0;
-}
-
 static bool take_address(char **at, struct row_end *end)
 {
 	return end->type && text_take_decimal(at, &end->lid) &&
@@ -46,7 +37,7 @@ static bool parse_row(char *at, struct row *row)
 		return false;
 	g_snprintf(rate, sizeof rate, "%s%s", width, speed);
 	if (text_take(&at, "-")) {
-		row->far.type = take_type(&at);
+		row->far.type = draft_take_type(&at);
 		if (!take_address(&at, &row->far) || !text_take(&at, "(") ||
 		    !(offline_parse_link(rate, &row->link) || strchr(rate, '?')))
 			return false;
@@ -70,7 +61,7 @@ static bool read_rows(struct draft *draft, GArray *rows, struct guid_map *highes
 		/* The first progress line is about the port that ibnetdiscover ran on. */
 		if (!draft->home_guid && strstr(line, "; 0 -> new") && strchr(line, '{'))
 			text_take_hex(&(char *){ strchr(line, '{') + 1 }, &draft->home_guid);
-		row.near.type = take_type(&line);
+		row.near.type = draft_take_type(&line);
 		if (!row.near.type)
 			continue;
 		if (!parse_row(line, &row) || !row.near.guid || row.near.number > NODE_MAX_PORTS)
@@ -108,9 +99,9 @@ static bool add_row(struct draft *draft, const struct row *row, unsigned port_co
 	draft_set_lid(draft, port_end(fabric, port), row->near.lid, 0);
 	fabric->ports[port].link = row->link;
 	if (row->far.type)
-		g_array_append_val(draft->claims,
-				   ((struct cable_claim){ port, row->line, NULL, row->far.guid,
-							  row->far.number }));
+		draft_claim(draft, (struct cable_claim){ .near = port,
+							 .far_guid = row->far.guid,
+							 .far_number = row->far.number });
 	return true;
 }
 

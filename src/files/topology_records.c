@@ -135,7 +135,7 @@ static bool read_rate(struct reader *reader, char *at, struct port *port, GError
 static bool read_cable(struct reader *reader, char *line, GError **error)
 {
 	struct draft *draft = reader->draft;
-	struct cable_claim claim = { .line = draft->text->line, .far_number = 1 };
+	struct cable_claim claim = { .far_number = 1 };
 	uint64_t number = 0, guid = 0, far_guid;
 	char *at = line;
 
@@ -152,7 +152,7 @@ static bool read_cable(struct reader *reader, char *line, GError **error)
 	claim.near = draft_port(draft, reader->node, number, error);
 	if (claim.near == NO_PORT)
 		return false;
-	g_array_append_val(draft->claims, claim);
+	draft_claim(draft, claim);
 	const struct node *node = &draft->fabric->nodes[reader->node];
 
 	if (node->type != NODE_SWITCH) {

@@ -11,13 +11,19 @@ static const struct {
 	[NODE_ROUTER] = { 'R', "Rt", "rtguid" },
 };
 
-/* As ibnetdiscover does, so that a description cannot begin a line of its own. */
+struct topology_description topology_description(const struct node *node)
+{
+	struct topology_description plain = { "" };
+
+	for (size_t i = 0; node->description[i]; i++)
+		plain.text[i] =
+			(char)(g_ascii_iscntrl(node->description[i]) ? ' ' : node->description[i]);
+	return plain;
+}
+
 static void write_description(const struct node *node, FILE *stream)
 {
-	putc_unlocked('"', stream);
-	for (const char *at = node->description; *at; at++)
-		putc_unlocked(g_ascii_iscntrl(*at) ? ' ' : *at, stream);
-	putc_unlocked('"', stream);
+	fprintf(stream, "\"%s\"", topology_description(node).text);
 }
 
 static void write_label(const struct node *node, FILE *stream)
