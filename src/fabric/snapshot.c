@@ -1,5 +1,7 @@
 #include "fabric/snapshot.h"
 
+#include "fabric/policy_view.h"
+
 static void release_tree(void *tree)
 {
 	multicast_tree_unref(tree);
@@ -12,7 +14,7 @@ struct snapshot *snapshot_new(const struct fabric *fabric, const struct tables *
 
 	snapshot->fabric = fabric_ref(fabric);
 	snapshot->tables = tables ? tables_ref(tables) : NULL;
-	snapshot->policy = policy;
+	snapshot->policy = policy ? policy_ref(policy) : NULL;
 	snapshot->trees = g_ptr_array_new_with_free_func(release_tree);
 	snapshot->managers = g_array_new(false, false, sizeof(struct known_manager));
 	snapshot->quarantined = g_array_new(false, false, sizeof(struct quarantined));
@@ -30,6 +32,8 @@ static void release(void *box)
 
 	fabric_unref(snapshot->fabric);
 	tables_unref(snapshot->tables);
+	policy_view_free(snapshot->view);
+	policy_unref(snapshot->policy);
 	g_ptr_array_unref(snapshot->trees);
 	g_array_unref(snapshot->managers);
 	g_array_unref(snapshot->quarantined);
@@ -39,4 +43,13 @@ void snapshot_unref(const struct snapshot *snapshot)
 {
 	if (snapshot)
 		g_atomic_rc_box_release_full((struct snapshot *)snapshot, release);
+}
+
+const struct policy_view *snapshot_view(const struct snapshot *snapshot)
+{
+	struct policy_view **view = &((struct snapshot *)snapshot)->view;
+
+	if (g_once_init_enter(view))
+		g_once_init_leave(view, policy_view_new(snapshot->policy, snapshot->fabric));
+	return *view;
 }

@@ -30,9 +30,10 @@ struct snapshot {
 	const struct fabric *fabric; /* with its LIDs indexed */
 	const struct tables *tables; /* NULL until there are routes */
 	const struct policy *policy;
-	GPtrArray *trees;    /* struct multicast_tree by group; NULL where there is none */
-	GArray *managers;    /* struct known_manager */
-	GArray *quarantined; /* struct quarantined */
+	GPtrArray *trees;	  /* struct multicast_tree by group; NULL where there is none */
+	GArray *managers;	  /* struct known_manager */
+	GArray *quarantined;	  /* struct quarantined */
+	struct policy_view *view; /* made by the first snapshot_view() */
 };
 
 /* Takes references to its arguments. The three arrays start empty. */
@@ -40,3 +41,6 @@ struct snapshot *snapshot_new(const struct fabric *fabric, const struct tables *
 			      const struct policy *policy);
 struct snapshot *snapshot_ref(const struct snapshot *snapshot);
 void snapshot_unref(const struct snapshot *snapshot);
+
+/* The policy laid over the fabric: see fabric/policy_view.h. */
+const struct policy_view *snapshot_view(const struct snapshot *snapshot);
