@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 PEERS = opensm libopensm9 libosmcomp5 libosmvendor5 opa-fm opa-basic-tools opa-fastfabric
 
-.PHONY: all test test-programs install clean
+.PHONY: all bench test test-programs install clean
 
 all:
 	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCMAKE_INSTALL_PREFIX=$(PREFIX) $(CMAKE_FLAGS) >/dev/null
@@ -17,6 +17,10 @@ test-programs:
 
 test: test-programs
 	@WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n auto $(TESTS)
+
+# BENCH holds topics, topology files and options: see bench/run.py --help.
+bench: test-programs
+	@WEFT_BUILD=$(BUILD) PYTHONPATH=tests/support $(PYTHON) bench/run.py $(BENCH)
 
 install: all
 	cmake --install $(BUILD)

@@ -35,6 +35,9 @@ static void release_lanes(void *box)
 
 	g_free(lanes->path_sl);
 	g_free(lanes->port_kind);
+	g_free(lanes->lid_sls);
+	g_free(lanes->map_start);
+	g_free(lanes->port_maps);
 }
 
 static void release(void *box)
@@ -77,6 +80,7 @@ unsigned tables_path_sl(const struct tables *tables, const struct fabric *fabric
 
 	if (first == NO_PORT || last == NO_PORT)
 		return 0;
-	return tables_switch_sl(tables, port_node(fabric, first)->switch_index,
-				port_node(fabric, last)->switch_index);
+	return __builtin_ctz(tables_route_sls(tables, port_node(fabric, first)->switch_index,
+					      port_node(fabric, last)->switch_index,
+					      fabric->ports[to].lid));
 }

@@ -17,6 +17,13 @@ struct lanes {
 	uint8_t *path_sl;   /* [source switch_index * switch_count + destination switch_index] */
 	uint8_t *port_kind; /* by port_id; 0 on end ports and the switch ports that face them */
 	uint8_t map[LANE_PORT_KINDS][LANE_PORT_KINDS][SERVICE_LEVELS]; /* [in][out][SL] */
+
+	/* Only in tables read from a file, which need follow no such pattern. Either may be NULL.
+	 */
+	uint32_t lid_count;
+	uint16_t *lid_sls; /* for `path_sl`: [source switch_index * lid_count + LID], a bit an SL */
+	uint32_t *map_start; /* for `port_kind`: by the port out, modulo 2^32; add the port in */
+	uint8_t (*port_maps)[SERVICE_LEVELS];
 };
 
 struct tables {
@@ -62,6 +69,17 @@ static inline unsigned tables_switch_sl(const struct tables *tables, uint32_t fr
 		       : 0;
 }
 
+/* A bit for each SL on which packets go from a switch to a LID that is at the switch `to`. */
+static inline unsigned tables_route_sls(const struct tables *tables, uint32_t from, uint32_t to,
+					uint32_t lid)
+{
+	const struct lanes *lanes = tables->lanes;
+
+	if (lanes && lanes->lid_sls && from < lanes->switch_count && lid < lanes->lid_count)
+		return lanes->lid_sls[(size_t)from * lanes->lid_count + lid];
+	return 1U << tables_switch_sl(tables, from, to);
+}
+
 /* The SL of paths between two end ports. */
 unsigned tables_path_sl(const struct tables *tables, const struct fabric *fabric, port_id from,
 			port_id to);
@@ -77,6 +95,8 @@ static inline unsigned tables_lane(const struct tables *tables, port_id in, port
 
 	if (!lanes)
 		return 0;
+	if (lanes->port_maps && out < lanes->port_count)
+		return lanes->port_maps[(uint32_t)(lanes->map_start[out] + in)][sl];
 	return lanes->map[in < lanes->port_count ? lanes->port_kind[in] : 0]
 			 [out < lanes->port_count ? lanes->port_kind[out] : 0][sl];
 }
