@@ -156,6 +156,63 @@ void graph_free(struct graph *graph)
 	g_free(graph);
 }
 
+static uint32_t find_leader(uint32_t *leader, uint32_t vertex)
+{
+	while (leader[vertex] != vertex)
+		vertex = leader[vertex] = leader[leader[vertex]];
+	return vertex;
+}
+
+/* A switch with all its cables shunned is joined last, so that it carries only what it must. */
+static bool *choose_kept(const struct graph *graph)
+{
+	g_autofree uint32_t *leader = g_new(uint32_t, graph->vertex_count + 1);
+	g_autofree bool *in_use = g_new0(bool, graph->vertex_count + 1);
+	bool *kept = g_new0(bool, graph->channel_count + 1);
+
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++) {
+		leader[vertex] = vertex;
+		graph_each_channel(id, graph, vertex)
+			in_use[vertex] |= !graph->channels[id].shunned;
+	}
+	for (int round = 0; round < 4; round++)
+		for (uint32_t id = 0; id < graph->channel_count; id++) {
+			const struct channel *it = &graph->channels[id];
+			uint32_t a, b;
+
+			if (round != (it->shunned ? 3 - in_use[it->from] - in_use[it->to] : 0))
+				continue;
+			a = find_leader(leader, it->from);
+			b = find_leader(leader, it->to);
+			if (a != b || !it->shunned)
+				kept[id] = kept[it->reverse] = true;
+			leader[a] = b;
+		}
+	return kept;
+}
+
+void graph_drop_shunned(struct graph *graph)
+{
+	g_autofree bool *kept = choose_kept(graph);
+	g_autofree uint32_t *moved_to = g_new0(uint32_t, graph->channel_count + 1);
+	uint32_t count = 0;
+
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++) {
+		uint32_t first = count;
+
+		graph_each_channel(id, graph, vertex) {
+			moved_to[id] = count;
+			if (kept[id])
+				graph->channels[count++] = graph->channels[id];
+		}
+		graph->vertices[vertex].channels = first;
+		graph->vertices[vertex].channels_end = count;
+	}
+	graph->channel_count = count;
+	for (uint32_t id = 0; id < count; id++)
+		graph->channels[id].reverse = moved_to[graph->channels[id].reverse];
+}
+
 uint32_t graph_channel_at(const struct graph *graph, uint32_t vertex, unsigned port)
 {
 	uint32_t low = graph->vertices[vertex].channels, end = graph->vertices[vertex].channels_end;

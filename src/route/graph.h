@@ -51,6 +51,9 @@ struct graph {
 struct graph *graph_new(const struct fabric *fabric);
 void graph_free(struct graph *graph);
 
+/* Removes the shunned cables, but for the fewest that keep each part connected. */
+void graph_drop_shunned(struct graph *graph);
+
 /* The channel that leaves by a port; NO_CHANNEL if the port does not lead to another switch. */
 uint32_t graph_channel_at(const struct graph *graph, uint32_t vertex, unsigned port);
 

@@ -1,0 +1,42 @@
+/*
+ * What every engine starts from.
+ *
+ * Engines do not route LIDs but columns: one tree of next hops towards one switch. Each host has a
+ * column of its own. Every other LID borrows one that leads to its switch, which costs nothing to
+ * compute and can add no dependency between channels.
+ */
+#pragma once
+
+#include "route/graph.h"
+#include "route/route.h"
+
+/* How many columns the vector code handles at once. */
+enum { BATCH = 16 };
+
+struct job {
+	struct graph *graph; /* without the shunned cables that it can spare */
+	const struct route_policy *policy;
+	const struct route_progress *progress;
+	GPtrArray *notes;
+	unsigned threads;
+	float *slowness; /* by channel, padded to a batch: the fastest one's rate over its own */
+
+	/* The hosts' columns come first, shuffled so that those of a batch lie far apart. */
+	uint32_t column_count, host_count;
+	uint32_t *column_vertex;
+	uint32_t *sequence;   /* every column, in the order of routing */
+	uint32_t *lid_column; /* column_count for a LID that has none */
+};
+
+void job_init(struct job *job, const struct fabric *fabric, const struct route_policy *policy,
+	      const struct route_progress *progress, GPtrArray *notes);
+void job_clear(struct job *job);
+
+void job_note(const struct job *job, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void job_report(const struct job *job, const char *stage, uint32_t done, uint32_t total);
+
+/* The switch that has this GUID, or is next to the adapter or port that has; else NO_VERTEX. */
+uint32_t job_find_vertex(const struct job *job, uint64_t guid);
+
+/* By port_id, where in a list of GUIDs each end port is first named, from 1; 0 if it is not. */
+uint32_t *job_places_in(const struct job *job, const GArray *guids);

@@ -1,0 +1,239 @@
+#include "route/engine/tiers.h"
+
+enum { WORD = 64 };
+
+/* Turns marks into distances from the nearest marked vertex; 0 where there is none in reach. */
+static uint32_t *spread(const struct graph *graph, const bool *marked)
+{
+	g_autofree uint32_t *queue = g_new(uint32_t, graph->vertex_count + 1);
+	uint32_t *distance;
+	uint32_t count = 0;
+
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++)
+		if (marked[vertex])
+			queue[count++] = vertex;
+	if (!count)
+		return NULL;
+	distance = g_new0(uint32_t, graph->vertex_count);
+	for (uint32_t head = 0; head < count; head++)
+		graph_each_channel(id, graph, queue[head]) {
+			uint32_t next = graph->channels[id].to;
+
+			if (!marked[next] && !distance[next]) {
+				distance[next] = distance[queue[head]] + 1;
+				queue[count++] = next;
+			}
+		}
+	return distance;
+}
+
+/* Searches breadth first from 64 vertices at once, one to a bit. `words` has three per vertex. */
+static void add_distances(const struct graph *graph, const uint32_t *sources, unsigned count,
+			  uint64_t *words, uint64_t *sum)
+{
+	uint64_t *seen = words, *front = seen + graph->vertex_count;
+	uint64_t *next = front + graph->vertex_count;
+	uint64_t all = UINT64_MAX >> (WORD - count);
+
+	memset(words, 0, 2 * sizeof *words * graph->vertex_count);
+	for (unsigned bit = 0; bit < count; bit++)
+		seen[sources[bit]] = front[sources[bit]] = UINT64_C(1) << bit;
+	for (uint64_t distance = 1, moved = 1; moved; distance++) {
+		moved = 0;
+		for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++) {
+			uint64_t arrived = 0;
+
+			if (seen[vertex] != all)
+				graph_each_channel(id, graph, vertex)
+					arrived |= front[graph->channels[id].to];
+			moved |= next[vertex] = arrived &= ~seen[vertex];
+			seen[vertex] |= arrived;
+			sum[vertex] += distance * __builtin_popcountll(arrived);
+		}
+		memcpy(front, next, sizeof *words * graph->vertex_count);
+	}
+}
+
+/* For each vertex, the sum of its distances from the marked ones. */
+static uint64_t *remoteness(const struct graph *graph, const bool *marked)
+{
+	g_autofree uint64_t *words = g_new(uint64_t, 3 * graph->vertex_count + 1);
+	uint64_t *sum = g_new0(uint64_t, graph->vertex_count + 1);
+	uint32_t sources[WORD];
+	unsigned count = 0;
+
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++) {
+		if (marked[vertex])
+			sources[count++] = vertex;
+		if (count == WORD || (count && vertex + 1 == graph->vertex_count)) {
+			add_distances(graph, sources, count, words, sum);
+			count = 0;
+		}
+	}
+	return sum;
+}
+
+/* A leaf has a fair share of hosts, or else lies further out than all its neighbours. */
+uint32_t *tiers_detect(const struct job *job)
+{
+	const struct graph *graph = job->graph;
+	g_autofree bool *leaf = g_new0(bool, graph->vertex_count + 1);
+	g_autofree uint64_t *remote = NULL;
+	uint64_t squares = 0;
+
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++)
+		squares += graph->vertices[vertex].hosts * graph->vertices[vertex].hosts;
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++)
+		leaf[vertex] =
+			2 * (uint64_t)graph->vertices[vertex].hosts * job->host_count > squares;
+	remote = remoteness(graph, leaf);
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++) {
+		bool outermost = true;
+
+		graph_each_channel(id, graph, vertex)
+			outermost &= remote[graph->channels[id].to] < remote[vertex];
+		leaf[vertex] |= outermost;
+	}
+	return spread(graph, leaf);
+}
+
+static bool *mark_listed(const struct job *job, const GArray *guids)
+{
+	bool *marked = g_new0(bool, job->graph->vertex_count + 1);
+
+	for (unsigned i = 0; guids && i < guids->len; i++) {
+		uint32_t vertex = job_find_vertex(job, g_array_index(guids, uint64_t, i));
+
+		if (vertex != NO_VERTEX)
+			marked[vertex] = true;
+	}
+	return marked;
+}
+
+uint32_t *tiers_above_hosts(const struct job *job, const GArray *guids)
+{
+	g_autofree bool *marked = mark_listed(job, guids);
+
+	for (uint32_t vertex = 0; !guids && vertex < job->graph->vertex_count; vertex++)
+		marked[vertex] = job->graph->vertices[vertex].hosts;
+	return spread(job->graph, marked);
+}
+
+uint32_t *tiers_below_roots(const struct job *job, const GArray *guids)
+{
+	g_autofree bool *marked = mark_listed(job, guids);
+	uint32_t *tier = spread(job->graph, marked);
+	uint32_t deepest = 0;
+
+	for (uint32_t vertex = 0; tier && vertex < job->graph->vertex_count; vertex++)
+		deepest = MAX(deepest, tier[vertex]);
+	for (uint32_t vertex = 0; tier && vertex < job->graph->vertex_count; vertex++)
+		tier[vertex] = deepest - tier[vertex];
+	return tier;
+}
+
+/* How many ways lead from each vertex to the top, each counted more for ending higher. */
+static double *count_ways_up(const struct graph *graph, const uint32_t *tier, uint32_t top)
+{
+	double *ways = g_new(double, graph->vertex_count);
+
+	for (uint32_t level = top + 1; level-- > 0;)
+		for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++) {
+			if (tier[vertex] != level)
+				continue;
+			ways[vertex] = 1;
+			graph_each_channel(id, graph, vertex)
+				if (tier[graph->channels[id].to] > level)
+					ways[vertex] += ways[graph->channels[id].to];
+		}
+	return ways;
+}
+
+struct ordering {
+	const struct graph *graph;
+	const uint32_t *tier;
+	uint32_t *order, count;
+	bool *placed, *met;
+	GQueue *waiting; /* by tier: the neighbours of placed vertices, as they were met */
+};
+
+/* Places a vertex and then, breadth first, all that can be reached from it by climbing. */
+static void place_cone(struct ordering *ordering, uint32_t first)
+{
+	const struct graph *graph = ordering->graph;
+	uint32_t head = ordering->count;
+
+	ordering->placed[first] = true;
+	ordering->order[ordering->count++] = first;
+	for (; head < ordering->count; head++)
+		graph_each_channel(id, graph, ordering->order[head]) {
+			uint32_t next = graph->channels[id].to;
+
+			if (ordering->placed[next])
+				continue;
+			if (ordering->tier[next] > ordering->tier[ordering->order[head]]) {
+				ordering->placed[next] = true;
+				ordering->order[ordering->count++] = next;
+			} else if (!ordering->met[next]) {
+				ordering->met[next] = true;
+				g_queue_push_tail(&ordering->waiting[ordering->tier[next]],
+						  GUINT_TO_POINTER(next));
+			}
+		}
+}
+
+static uint32_t highest_waiting(struct ordering *ordering, uint32_t top)
+{
+	for (uint32_t level = top + 1; level-- > 0;)
+		while (!g_queue_is_empty(&ordering->waiting[level])) {
+			uint32_t vertex =
+				GPOINTER_TO_UINT(g_queue_pop_head(&ordering->waiting[level]));
+
+			if (!ordering->placed[vertex])
+				return vertex;
+		}
+	return NO_VERTEX;
+}
+
+/*
+ * Sorting by tier would leave the top switches with no way to each other. So the best-cabled leaf
+ * goes first, with all that is above it, and is where routes between top switches turn. The rest
+ * follow from the top down. A switch that the first leaf cannot climb to is placed right after its
+ * first neighbour: with only one neighbour ahead of it, it loses no turn.
+ */
+uint32_t *tiers_order(const struct graph *graph, const uint32_t *tier)
+{
+	struct ordering ordering = {
+		.graph = graph,
+		.tier = tier,
+		.order = g_new(uint32_t, graph->vertex_count + 1),
+		.placed = g_new0(bool, graph->vertex_count + 1),
+		.met = g_new0(bool, graph->vertex_count + 1),
+	};
+	g_autofree uint32_t *first = g_new0(uint32_t, graph->part_count + 1);
+	g_autofree double *ways = NULL;
+	uint32_t top = 0;
+
+	for (uint32_t vertex = graph->vertex_count; vertex-- > 0;) {
+		top = MAX(top, tier[vertex]);
+		first[graph->vertices[vertex].part] = vertex;
+	}
+	ways = count_ways_up(graph, tier, top);
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++) {
+		uint32_t *best = &first[graph->vertices[vertex].part];
+		bool hosts = graph->vertices[vertex].hosts,
+		     best_hosts = graph->vertices[*best].hosts;
+
+		if (hosts != best_hosts ? hosts : ways[vertex] > ways[*best])
+			*best = vertex;
+	}
+	ordering.waiting = g_new0(GQueue, top + 1);
+	for (uint32_t part = 0; part < graph->part_count; part++)
+		for (uint32_t next = first[part]; next != NO_VERTEX;
+		     next = highest_waiting(&ordering, top))
+			place_cone(&ordering, next);
+	g_free(ordering.waiting);
+	g_free(ordering.placed);
+	g_free(ordering.met);
+	return ordering.order;
+}
