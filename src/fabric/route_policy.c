@@ -83,6 +83,39 @@ bool route_policy_set_engines(struct route_policy *policy, const char *list, GEr
 	return true;
 }
 
+/* The last member's end, since the padding after it may hold anything. */
+#define USED_BYTES(type, last) (offsetof(struct type, last) + sizeof((struct type){ 0 }.last))
+
+static bool same_items(GArray *a, GArray *b, size_t used)
+{
+	if ((a ? a->len : 0) != (b ? b->len : 0))
+		return false;
+	for (size_t i = 0; a && b && i < a->len; i++)
+		if (memcmp(a->data + i * g_array_get_element_size(a),
+			   b->data + i * g_array_get_element_size(b), used) != 0)
+			return false;
+	return true;
+}
+
+bool route_policy_equal(const struct route_policy *a, const struct route_policy *b)
+{
+	return a->engine_count == b->engine_count &&
+	       !memcmp(a->engines, b->engines, a->engine_count) &&
+	       a->no_fallback == b->no_fallback && a->most_lanes == b->most_lanes &&
+	       !g_strcmp0(a->tables_path, b->tables_path) &&
+	       !memcmp(a->dimension_size, b->dimension_size, sizeof a->dimension_size) &&
+	       !memcmp(a->dimension_open, b->dimension_open, sizeof a->dimension_open) &&
+	       same_items(a->roots, b->roots, sizeof(uint64_t)) &&
+	       same_items(a->compute_nodes, b->compute_nodes, sizeof(uint64_t)) &&
+	       same_items(a->io_nodes, b->io_nodes, sizeof(uint64_t)) &&
+	       same_items(a->order, b->order, sizeof(uint64_t)) &&
+	       same_items(a->hop_weights, b->hop_weights, USED_BYTES(hop_weight, weight)) &&
+	       same_items(a->port_orders, b->port_orders, USED_BYTES(port_order, ports)) &&
+	       same_items(a->torus_seeds, b->torus_seeds, USED_BYTES(torus_seed, dateline)) &&
+	       same_items(a->dimension_ports, b->dimension_ports,
+			  USED_BYTES(dimension_ports, minus));
+}
+
 void route_policy_clear(struct route_policy *policy)
 {
 	GArray *arrays[] = { policy->roots,	  policy->compute_nodes,  policy->io_nodes,

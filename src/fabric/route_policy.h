@@ -91,5 +91,8 @@ const char *engine_name(enum engine engine);
  */
 bool route_policy_set_engines(struct route_policy *policy, const char *list, GError **error);
 
+/* Whether both ask for the same routes. What a file of tables holds is not looked at. */
+bool route_policy_equal(const struct route_policy *a, const struct route_policy *b);
+
 /* Frees the arrays and the path, and leaves zeros. */
 void route_policy_clear(struct route_policy *policy);

@@ -55,7 +55,8 @@ static unsigned add_switches(struct plan *plan, const char *prefix, unsigned cou
 {
 	unsigned first = plan->boxes->len;
 
-	each(i, count) add_box(plan, true, "%s%03u", prefix, i);
+	each(i, count)
+		add_box(plan, true, "%s%03u", prefix, i);
 	return first;
 }
 
@@ -63,29 +64,35 @@ static unsigned add_groups(struct plan *plan, const char *prefix, unsigned group
 {
 	unsigned first = plan->boxes->len;
 
-	each(group, groups) each(i, size) add_box(plan, true, "%s%02u-%03u", prefix, group, i);
+	each(group, groups)
+		each(i, size)
+			add_box(plan, true, "%s%02u-%03u", prefix, group, i);
 	return first;
 }
 
 static void join(struct plan *plan, unsigned a, unsigned b, unsigned count)
 {
-	each(i, count) g_array_append_val(box_at(plan, a)->is_switch ? plan->trunks : plan->drops,
-					  ((struct cable){ { a, b } }));
+	each(i, count)
+		g_array_append_val(box_at(plan, a)->is_switch ? plan->trunks : plan->drops,
+				   ((struct cable){ { a, b } }));
 }
 
 static void join_all(struct plan *plan, unsigned low, unsigned lows, unsigned top, unsigned tops,
 		     unsigned count)
 {
-	each(i, lows) each(j, tops) join(plan, low + i, top + j, count);
+	each(i, lows)
+		each(j, tops)
+			join(plan, low + i, top + j, count);
 }
 
 static void add_hosts(struct plan *plan, unsigned first, unsigned switches, unsigned count)
 {
-	each(i, switches) each(j, count)
-	{
-		box_at(plan, first + i)->has_hosts = true;
-		join(plan, add_box(plan, false, "node%05u mlx5_0", plan->hosts++), first + i, 1);
-	}
+	each(i, switches)
+		each(j, count) {
+			box_at(plan, first + i)->has_hosts = true;
+			join(plan, add_box(plan, false, "node%05u mlx5_0", plan->hosts++),
+			     first + i, 1);
+		}
 }
 
 static void two_levels(struct plan *plan, const unsigned *size)
@@ -108,11 +115,11 @@ static void three_levels_of(struct plan *plan, unsigned radix, unsigned pods, un
 	unsigned middle = add_groups(plan, "spine", pods, spines);
 
 	add_hosts(plan, low, pods * half, hosts);
-	each(pod, pods)
-	{
+	each(pod, pods) {
 		join_all(plan, low + pod * half, half, middle + pod * spines, spines, 1);
-		each(i, spines) join_all(plan, middle + pod * spines + i, 1, core + i * cores,
-					 cores, links);
+		each(i, spines)
+			join_all(plan, middle + pod * spines + i, 1, core + i * cores, cores,
+				 links);
 	}
 }
 
@@ -137,13 +144,13 @@ static void rails(struct plan *plan, const unsigned *size)
 	unsigned low = add_groups(plan, "leaf", size[0], size[1]);
 	unsigned top = add_switches(plan, "spine", size[3]);
 
-	each(server, size[0] * size[2]) each(rail, size[1])
-	{
-		unsigned leaf = low + server / size[2] * size[1] + rail;
+	each(server, size[0] * size[2])
+		each(rail, size[1]) {
+			unsigned leaf = low + server / size[2] * size[1] + rail;
 
-		box_at(plan, leaf)->has_hosts = true;
-		join(plan, add_box(plan, false, "node%05u mlx5_%u", server, rail), leaf, 1);
-	}
+			box_at(plan, leaf)->has_hosts = true;
+			join(plan, add_box(plan, false, "node%05u mlx5_%u", server, rail), leaf, 1);
+		}
 	join_all(plan, low, size[0] * size[1], top, size[3], 1);
 }
 
@@ -156,8 +163,10 @@ static void dragonfly_plus(struct plan *plan, const unsigned *size)
 	add_hosts(plan, low, groups * width, size[2]);
 	each(group, groups)
 		join_all(plan, low + group * width, width, top + group * width, width, 1);
-	each(a, width ? groups : 0) each(b, groups - a - 1) each(i, width)
-		join(plan, top + a * width + i, top + (a + b + 1) * width + i, 1);
+	each(a, width ? groups : 0)
+		each(b, groups - a - 1)
+			each(i, width)
+				join(plan, top + a * width + i, top + (a + b + 1) * width + i, 1);
 }
 
 static void grid(struct plan *plan, const unsigned *size, bool wraps)
@@ -165,18 +174,19 @@ static void grid(struct plan *plan, const unsigned *size, bool wraps)
 	unsigned steps[] = { size[1] * size[2], size[2], 1 };
 	unsigned count = MIN((uint64_t)size[0] * steps[0], MAX_BOXES);
 
-	each(i, count) add_box(plan, true, "sw-%u-%u-%u", i / steps[0], i / steps[1] % size[1],
-			       i % size[2]);
+	each(i, count)
+		add_box(plan, true, "sw-%u-%u-%u", i / steps[0], i / steps[1] % size[1],
+			i % size[2]);
 	add_hosts(plan, 0, count, size[3]);
-	each(axis, 3) each(i, count)
-	{
-		unsigned at = i / steps[axis] % size[axis];
+	each(axis, 3)
+		each(i, count) {
+			unsigned at = i / steps[axis] % size[axis];
 
-		if (at + 1 < size[axis])
-			join(plan, i, i + steps[axis], 1);
-		else if (wraps && size[axis] > 2)
-			join(plan, i, i - at * steps[axis], 1);
-	}
+			if (at + 1 < size[axis])
+				join(plan, i, i + steps[axis], 1);
+			else if (wraps && size[axis] > 2)
+				join(plan, i, i - at * steps[axis], 1);
+		}
 }
 
 static void torus(struct plan *plan, const unsigned *size)
@@ -194,7 +204,10 @@ static void hypercube(struct plan *plan, const unsigned *size)
 	unsigned count = 1U << MIN(size[0], 30);
 
 	add_hosts(plan, add_switches(plan, "sw", count), count, size[1]);
-	each(axis, size[0]) each(i, count) if (!(i >> axis & 1)) join(plan, i, i | 1U << axis, 1);
+	each(axis, size[0])
+		each(i, count)
+			if (!(i >> axis & 1))
+				join(plan, i, i | 1U << axis, 1);
 }
 
 /* Whole rings, so that the graph is regular and connected. */
@@ -203,16 +216,15 @@ static void random_rings(struct plan *plan, const unsigned *size)
 	g_autofree unsigned *ring = g_new0(unsigned, size[0] + 1);
 
 	add_hosts(plan, add_switches(plan, "sw", size[0]), size[0], size[2]);
-	each(round, size[1] / 2)
-	{
-		each(i, size[0])
-		{
+	each(round, size[1] / 2) {
+		each(i, size[0]) {
 			unsigned j = g_rand_int_range(plan->random, 0, (int)i + 1);
 
 			ring[i] = ring[j];
 			ring[j] = i;
 		}
-		each(i, size[0]) join(plan, ring[i], ring[(i + 1) % size[0]], 1);
+		each(i, size[0])
+			join(plan, ring[i], ring[(i + 1) % size[0]], 1);
 	}
 }
 
@@ -292,17 +304,18 @@ static void add_extras(struct plan *plan, const struct shape_options *options)
 {
 	unsigned count = plan->boxes->len;
 
-	each(i, count) if (box_at(plan, i)->is_switch && !box_at(plan, i)->has_hosts)
-		add_hosts(plan, i, 1, options->upper_hosts);
+	each(i, count)
+		if (box_at(plan, i)->is_switch && !box_at(plan, i)->has_hosts)
+			add_hosts(plan, i, 1, options->upper_hosts);
 	/* With the trunks, to get the last port as in real switches, and never be absent. */
-	each(i, options->aggregation ? count : 0) if (box_at(plan, i)->is_switch)
-	{
-		struct cable cable = {
-			{ add_box(plan, false, "Mellanox Technologies Aggregation Node"), i }
-		};
+	each(i, options->aggregation ? count : 0)
+		if (box_at(plan, i)->is_switch) {
+			struct cable cable = { { add_box(plan, false,
+							 "Mellanox Technologies Aggregation Node"),
+						 i } };
 
-		g_array_append_val(plan->trunks, cable);
-	}
+			g_array_append_val(plan->trunks, cable);
+		}
 }
 
 static bool count_ports(struct plan *plan, const GArray *cables, GError **error)

@@ -71,6 +71,9 @@ struct path_trace {
 void path_follow(const struct snapshot *snapshot, port_id source, uint32_t lid,
 		 struct path_trace *trace);
 
+/* The lane that a step's SL to VL map gives `sl`; -1 if the map is not known. */
+int path_step_lane(const struct fabric *fabric, struct path_step step, unsigned sl);
+
 /* The first port on a trace whose SL to VL map discards `sl`, or NO_PORT. */
 port_id path_drops_at(const struct fabric *fabric, const struct path_trace *trace, unsigned sl);
 

@@ -45,17 +45,22 @@ void path_follow(const struct snapshot *snapshot, port_id source, uint32_t lid,
 	trace->end = target == source ? TRACE_ARRIVED : follow(snapshot, target, lid, trace);
 }
 
+int path_step_lane(const struct fabric *fabric, struct path_step step, unsigned sl)
+{
+	size_t size, in = step.in == NO_PORT ? 0 : fabric->ports[step.in].number;
+	const uint8_t *maps = held_get(fabric, step.out, HELD_SL_TO_VL, &size);
+
+	if (!maps)
+		return -1;
+	return (int)wire_get(maps + (size > in * SL_MAP_SIZE ? in * SL_MAP_SIZE : 0),
+			     wire_item(IB_SL_TO_VL_ENTRY, sl));
+}
+
 port_id path_drops_at(const struct fabric *fabric, const struct path_trace *trace, unsigned sl)
 {
-	for (const struct path_step *step = trace->steps; step < trace->steps + trace->count;
-	     step++) {
-		size_t size, in = step->in == NO_PORT ? 0 : fabric->ports[step->in].number;
-		const uint8_t *maps = held_get(fabric, step->out, HELD_SL_TO_VL, &size);
-
-		if (maps && wire_get(maps + (size > in * SL_MAP_SIZE ? in * SL_MAP_SIZE : 0),
-				     wire_item(IB_SL_TO_VL_ENTRY, sl)) == DISCARDING_LANE)
-			return step->out;
-	}
+	for (unsigned i = 0; i < trace->count; i++)
+		if (path_step_lane(fabric, trace->steps[i], sl) == DISCARDING_LANE)
+			return trace->steps[i].out;
 	return NO_PORT;
 }
 

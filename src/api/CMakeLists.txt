@@ -1,0 +1,1 @@
+weft_room(api weft_files weft_route PkgConfig::JANSSON)
