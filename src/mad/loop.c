@@ -190,6 +190,11 @@ void loop_run_for(struct loop *loop, uint64_t duration)
 		;
 }
 
+uint64_t loop_next_due(const struct loop *loop)
+{
+	return loop->count ? loop->heap[1].when : UINT64_MAX;
+}
+
 void loop_run(struct loop *loop)
 {
 	assert(!loop->is_virtual);

@@ -45,6 +45,9 @@ void loop_stop(struct loop *loop);
 bool loop_step(struct loop *loop, uint64_t limit);
 void loop_run_for(struct loop *loop, uint64_t duration);
 
+/* When the next timer fires, as loop_now() counts; UINT64_MAX if none is running. */
+uint64_t loop_next_due(const struct loop *loop);
+
 /* Monotonic nanoseconds. */
 uint64_t loop_now(const struct loop *loop);
 int64_t loop_unix_us(const struct loop *loop);
