@@ -40,14 +40,12 @@ const struct options default_options = {
 
 	.sminfo_polling_timeout = 10000,
 	.polling_retry_number = 4,
-	.fsync_high_avail_files = true,
 
 	.torus_config = "/etc/opensm/torus-2QoS.conf",
 	.nue_max_num_vls = 1,
 
 	.partition_config_file = "/etc/opensm/partitions.conf",
 	.part_enforce = ENFORCE_BOTH,
-	.keep_pkey_indexes = true,
 
 	.prefix_routes_file = "/etc/opensm/prefix-routes.conf",
 	.max_rate_enum = 63,

@@ -73,7 +73,7 @@ struct options {
 	/* Election */
 	uint8_t sm_priority;
 	uint32_t sminfo_polling_timeout, polling_retry_number;
-	bool ignore_other_sm, sm_inactive, fsync_high_avail_files;
+	bool ignore_other_sm, sm_inactive;
 
 	/* Routing: these are what policy->routing was made from. */
 	const char *routing_engine, *lfts_file, *root_guid_file, *cn_guid_file, *io_guid_file;
@@ -85,7 +85,7 @@ struct options {
 	/* Partitions */
 	const char *partition_config_file;
 	uint8_t part_enforce; /* enum enforcement; off under no_partition_enforcement */
-	bool no_partition_enforcement, allow_both_pkeys, keep_pkey_indexes;
+	bool no_partition_enforcement, allow_both_pkeys;
 
 	/* The administrator */
 	const char *prefix_routes_file, *sa_db_file;

@@ -8,6 +8,22 @@ enum {
 	MGID_PKEY = WIRE_BYTES(4, 2),
 };
 
+const struct port_keyword port_keywords[] = {
+	{ "ALL", PORTS_ALL },
+	{ "ALL_CAS", PORTS_ADAPTERS },
+	{ "ALL_SWITCHES", PORTS_SWITCHES },
+	{ "ALL_ROUTERS", PORTS_ROUTERS },
+	{ "SELF", PORTS_SELF },
+	{ NULL },
+};
+
+const char *partition_membership_name(enum partition_membership membership)
+{
+	static const char *const names[] = { "none", "limited", "full", "both" };
+
+	return names[membership];
+}
+
 struct origin_text origin_text(struct origin origin)
 {
 	struct origin_text result = { "the built-in defaults" };
@@ -117,4 +133,9 @@ bool mgid_is_ip(const uint8_t mgid[16])
 	unsigned signature = wire_get(mgid, MGID_SIGNATURE);
 
 	return signature == 0x401b || signature == 0x601b;
+}
+
+uint16_t mgid_pkey(const uint8_t mgid[16])
+{
+	return wire_get(mgid, MGID_PKEY);
 }

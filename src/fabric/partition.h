@@ -21,6 +21,14 @@ struct origin_text origin_text(struct origin origin);
 /* Bits: PARTITION_BOTH puts both keys in a port's table, and needs allow_both_pkeys. */
 enum partition_membership { PARTITION_NONE, PARTITION_LIMITED, PARTITION_FULL, PARTITION_BOTH };
 
+const char *partition_membership_name(enum partition_membership membership);
+
+/* The words for kinds of port in partitions.conf, ending with NULL. */
+extern const struct port_keyword {
+	const char *word;
+	unsigned kinds;
+} port_keywords[];
+
 /* One of `guid`, `kinds` and `group` is set. */
 struct partition_member {
 	uint64_t guid;
@@ -68,3 +76,6 @@ struct partition_group partition_broadcast_group(const struct partition *partiti
 bool partition_add_group(struct partition *partition, struct partition_group group);
 
 bool mgid_is_ip(const uint8_t mgid[16]);
+
+/* The bits in which an IP group carries its P_Key. */
+uint16_t mgid_pkey(const uint8_t mgid[16]);

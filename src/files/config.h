@@ -10,9 +10,10 @@ struct command_line {
 	const char *create_config; /* -c */
 	const char *pid_file;	   /* -J */
 	GArray *settings;
+	GHashTable *seen; /* files that were optional until a load found them */
 };
 
-/* Writes over any key in argv, since every user can read that. Relative paths are made absolute. */
+/* Writes over any key in argv, since every user can read that. */
 struct command_line *command_line_parse(int argc, char **argv, GError **error);
 void command_line_free(struct command_line *line);
 char *command_line_help(void);
