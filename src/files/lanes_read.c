@@ -114,12 +114,19 @@ static bool read_map(void *context, struct text *text, char *line, GError **erro
 			text, error,
 			"\"%s\" is not a map from SL to VL; the form is GUID IN OUT and eight bytes",
 			text_shown(line).text);
-	if (node != NO_NODE && reader->fabric->nodes[node].type == NODE_SWITCH)
-		put_map(reader, &reader->fabric->nodes[node], in, out, map);
+	if (node == NO_NODE)
+		return true;
+	const struct node *owner = &reader->fabric->nodes[node];
+
+	/* An adapter's map has no port in, and in OpenSM's form no port out either. */
+	if (owner->type == NODE_SWITCH)
+		put_map(reader, owner, in, out, map);
+	else
+		put_map(reader, owner, MAX(out, 1), MAX(out, 1), map);
 	return true;
 }
 
-/* Every pair of a node's ports gets a map of its own, at first SL n to lane n. */
+/* Every pair of a node's ports gets a map of its own: out of a switch, at first SL n to lane n. */
 static size_t make_maps(const struct fabric *fabric, struct lanes *lanes)
 {
 	size_t count = 0;
@@ -129,9 +136,16 @@ static size_t make_maps(const struct fabric *fabric, struct lanes *lanes)
 		lanes->map_start[out] = count - port_node(fabric, out)->port0;
 		count += port_node(fabric, out)->port_count + 1;
 	}
-	lanes->port_maps = g_malloc_n(count + 1, SERVICE_LEVELS);
-	for (size_t i = 0; i < count; i++)
-		memcpy(lanes->port_maps[i], lanes->map[0][0], SERVICE_LEVELS);
+	lanes->port_maps = g_malloc0_n(count + 1, SERVICE_LEVELS);
+	fabric_each_port(out, fabric) {
+		const struct node *node = port_node(fabric, out);
+
+		if (node->type != NODE_SWITCH || fabric->ports[out].peer == NO_PORT)
+			continue;
+		for (port_id in = node->port0; in <= node->port0 + node->port_count; in++)
+			memcpy(lanes->port_maps[(uint32_t)(lanes->map_start[out] + in)],
+			       lanes->map[0][0], SERVICE_LEVELS);
+	}
 	return count;
 }
 

@@ -140,12 +140,16 @@ static bool check_claim(struct draft *draft, const struct cable_claim *claim,
 {
 	const struct port *ports = draft->fabric->ports;
 	port_id far = ports[claim->near].peer;
-
-	if (far != claim->near && ports[far].peer == claim->near)
-		return true;
 	const struct node *node = port_node(draft->fabric, far);
+	uint64_t guid = ports[port_end(draft->fabric, far)].guid;
 
 	draft->text->line = claim->line;
+	if (far != claim->near && ports[far].peer == claim->near)
+		return !claim->far_port_guid || claim->far_port_guid == guid ||
+		       text_fail(draft->text, error,
+				 "this line gives the far port the GUID 0x%016" PRIx64
+				 ", but line %u gives it 0x%016" PRIx64 "; correct one of the two",
+				 claim->far_port_guid, claimed_on[far], guid);
 	if (far == claim->near)
 		return text_fail(draft->text, error,
 				 "a cable cannot lead to the port it starts at");

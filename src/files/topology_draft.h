@@ -19,6 +19,7 @@ struct cable_claim {
 	const char *far_label;
 	uint64_t far_guid;
 	uint64_t far_number;
+	uint64_t far_port_guid; /* 0 if not given */
 };
 
 struct draft {

@@ -136,7 +136,7 @@ static bool read_cable(struct reader *reader, char *line, GError **error)
 {
 	struct draft *draft = reader->draft;
 	struct cable_claim claim = { .far_number = 1 };
-	uint64_t number = 0, guid = 0, far_guid;
+	uint64_t number = 0, guid = 0;
 	char *at = line;
 
 	if (reader->node == NO_NODE)
@@ -144,7 +144,8 @@ static bool read_cable(struct reader *reader, char *line, GError **error)
 			draft->text, error,
 			"a port with no Switch or Ca line above it; the start of the record is missing");
 	if (!take_port(&at, &number, &guid) || !(claim.far_label = take_quoted(&at)) ||
-	    (at[strspn(at, " \t")] == '[' && !take_port(&at, &claim.far_number, &far_guid)))
+	    (at[strspn(at, " \t")] == '[' &&
+	     !take_port(&at, &claim.far_number, &claim.far_port_guid)))
 		return text_fail(draft->text, error,
 				 "damaged port line at \"%s\"%s; the form is [PORT] \"NODE\"[PORT]",
 				 text_shown(at).text,
