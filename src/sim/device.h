@@ -15,13 +15,14 @@
 /* What only an end port has. Made on first use: see sim_end(). */
 struct sim_end {
 	uint64_t m_key, gid_prefix;
+	uint64_t former_m_key; /* a resent Set that changed the key still bears this one */
 	uint64_t lease_expiry; /* 0 while the lease is not running */
 	uint32_t sm_lid;
 	uint16_t lease_s;
 	uint16_t m_key_violations, pkey_violations, qkey_violations;
 	uint8_t protection, sm_sl, subnet_timeout;
 	struct sim_receiver receiver;
-	struct sim_traps *traps;
+	struct sim_trap *traps;
 	struct sim_host *host;
 };
 
@@ -89,6 +90,7 @@ struct sim_request {
 	port_id arrival; /* the port it came in by: port 0 if from the switch itself */
 	port_id end;	 /* the end port that answers */
 	port_id sender;
+	unsigned laps; /* cables it crossed from a switch to itself */
 	const struct sim_packet *packet;
 	uint8_t *mad;
 	uint8_t *data;	  /* the attribute */
@@ -97,9 +99,10 @@ struct sim_request {
 	unsigned attribute;
 	uint32_t modifier;
 	bool is_set;
-	bool hide_m_key; /* a Get with the wrong key, at protection level 1 */
-	bool repeated;	 /* a copy of a packet that the device may have served: never a breach */
-	bool silent;	 /* set it to send no response */
+	bool hide_m_key;   /* a Get with the wrong key, at protection level 1 */
+	bool repeated;	   /* a copy of a packet that the device may have served: never a breach */
+	bool reregistered; /* the response echoes ClientReregister */
+	bool silent;	   /* set it to send no response */
 };
 
 /* Returns the MAD status. */
@@ -147,6 +150,10 @@ struct sim_dialect {
 	/* Writes the Notice attribute into zeroed `data`, and returns its size. */
 	size_t (*encode_notice)(struct sim *sim, port_id end, const struct sim_notice *notice,
 				uint8_t *data);
+	/* Optional: a node has been switched on. Its links come up afterwards. */
+	void (*power_on)(struct sim *sim, node_id node);
+	/* Optional: false if `out` has no lane for the SL. `in` is `out` at the sender. */
+	bool (*has_lane)(const struct sim *sim, port_id in, port_id out, unsigned sl);
 	/* Optional: a link has come up in Init, or gone down. Called for each end. */
 	void (*link_changed)(struct sim *sim, port_id port);
 	/* Optional: why this port may not go to `state` yet, beyond the common rules, or NULL. */
@@ -181,9 +188,12 @@ unsigned sim_serve_attribute(const struct sim_agent *agent, struct sim_request *
 /* The port that a modifier's number means (0 is an adapter's arrival port), or NO_PORT. */
 port_id sim_request_port(const struct sim_request *request, unsigned number);
 
-/* Records a breach at `port`, unless the packet is a repeat, and returns STATUS_BAD_VALUE. */
+/* Returns STATUS_BAD_VALUE. For a Set that is no repeat, records a breach at `port`. */
 unsigned sim_refuse(const struct sim_request *request, port_id port, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
+
+/* The same, for a modifier that names no port of the node. */
+unsigned sim_refuse_port(const struct sim_request *request, unsigned number);
 
 /* What NodeInfo says in answer to this request, lies included. */
 struct sim_identity {

@@ -28,7 +28,7 @@ void sim_plug(struct sim *sim, port_id port);
 /* The node drops its links, forgets all that it was told, and is back after `down_ns`. */
 void sim_reboot(struct sim *sim, node_id node, uint64_t down_ns);
 
-/* A mute node keeps its links and forwards LID-routed packets, but its agents hear nothing. */
+/* A mute node keeps its links and forwards by LID, but hears, says and directs nothing. */
 void sim_mute(struct sim *sim, node_id node, bool mute);
 
 enum sim_mishap { SIM_DROP, SIM_DELAY, SIM_DUPLICATE };

@@ -25,7 +25,8 @@ struct sim_options {
 	/* For nodes whose topology gives none; 0 for what today's devices have. */
 	uint32_t unicast_capacity, multicast_capacity;
 	uint16_t pkey_capacity, enforcement_capacity;
-	bool hosts; /* adapters join groups and ask for paths, as Linux does */
+	bool hosts;	       /* adapters join groups and ask for paths, as Linux does */
+	bool solicited_groups; /* each also joins a group of its own, as IPv6 does */
 };
 
 /* Every cabled port starts in Init, with the topology's LID. The topology is copied. */
