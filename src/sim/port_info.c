@@ -57,12 +57,21 @@ void sim_port_info_get(struct sim_request *request, port_id port,
 		sim->ports[port].bounced = false;
 }
 
+/* Omni-Path takes 0 for either LID until the port is Armed. */
+static bool is_valid_lid(const struct sim *sim, port_id port, uint32_t lid)
+{
+	if (lid == 0)
+		return sim->options.dialect == DIALECT_OPA &&
+		       sim->fabric->ports[port].state <= PORT_INIT;
+	return lid <= lid_ceiling(sim->options.dialect);
+}
+
 static unsigned set_lid(struct sim_request *request, port_id id, uint32_t lid, unsigned lmc)
 {
 	struct sim *sim = request->sim;
 	struct port *port = &sim->fabric->ports[id];
 
-	if (!lid || lid > lid_ceiling(sim->options.dialect))
+	if (!is_valid_lid(sim, id, lid))
 		return sim_refuse(request, id, "PortInfo gives LID 0x%x, which is not unicast",
 				  lid);
 	if (lmc && is_base_port0(sim, id))
@@ -83,7 +92,7 @@ static unsigned set_manager(struct sim_request *request, port_id port, uint32_t 
 {
 	struct sim_end *end = sim_end(request->sim, port);
 
-	if (!lid || lid > lid_ceiling(request->sim->options.dialect))
+	if (!is_valid_lid(request->sim, port, lid))
 		return sim_refuse(request, port,
 				  "PortInfo gives MasterSMLID 0x%x, which is not unicast", lid);
 	if (lid != end->sm_lid || sl != end->sm_sl)

@@ -77,7 +77,7 @@ struct sim *sim_new(struct loop *loop, const struct fabric *topology,
 	*sim = (struct sim){
 		.loop = loop,
 		.options = *options,
-		.dialect = &sim_ib_dialect,
+		.dialect = options->dialect == DIALECT_OPA ? &sim_opa_dialect : &sim_ib_dialect,
 		.fabric = fabric_copy(topology),
 		.nodes = g_new0(struct sim_node, topology->node_count),
 		.ports = g_new0(struct sim_port, topology->port_count),

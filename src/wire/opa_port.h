@@ -183,3 +183,9 @@ unsigned opa_width_bit(unsigned width);
 /* A link that has lost lanes since it trained counts as wide as its narrower direction. */
 struct link_mode opa_link_active(const uint8_t *port_info);
 struct link_mode opa_link_supported(const uint8_t *port_info);
+
+/* An adapter's port GUID follows from its node GUID, so that a switch can vouch for both. */
+static inline uint64_t opa_port_guid(uint64_t node_guid, unsigned port)
+{
+	return (node_guid & ~(3ULL << 30)) | (uint64_t)((port - 1) & 3) << 30;
+}
