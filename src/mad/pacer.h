@@ -37,7 +37,7 @@ struct mad_target {
 	unsigned narrowed; /* how far loss has closed its window */
 	unsigned clean;	   /* replies since then */
 	bool queued;
-	struct mad_target *next;
+	struct mad_target *previous, *next;
 };
 
 struct mad_pacer_limits {
@@ -46,10 +46,11 @@ struct mad_pacer_limits {
 };
 
 struct mad_pacer_counts {
-	uint64_t sent, resent, unanswered;
+	uint64_t sent, resent;
+	uint64_t recovered, unanswered; /* requests that a resend saved, and that none did */
 };
 
-/* `quiet` is called when nothing is left to send and all that is still in flight is overdue. */
+/* `quiet`, if any, is called when nothing is left to send and only resends are in flight. */
 struct mad_pacer *mad_pacer_new(struct mad_hub *hub, struct mad_pacer_limits limits, loop_fn *quiet,
 				void *context);
 void mad_pacer_free(struct mad_pacer *pacer);

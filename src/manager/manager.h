@@ -16,6 +16,30 @@ struct manager_setup {
 	const struct policy *policy;
 	struct journal *journal;
 	struct saved_state *saved; /* what outlives the process; NULL for nothing */
+	/* Reads the fabric and its tables, publishes them, and never sends a Set or claims IsSM. */
+	bool read_only;
+};
+
+enum { MANAGER_PHASES = 6 };
+
+/* One pass from reading the fabric to having written it. */
+struct round_report {
+	uint64_t duration, packets, table_writes;
+	struct {
+		const char *name;
+		uint64_t duration, packets;
+	} phases[MANAGER_PHASES];
+};
+
+struct manager_report {
+	bool up;      /* every node holds what is wanted */
+	bool busy;    /* a round is under way or wanted */
+	uint64_t ups; /* how often SUBNET UP was logged */
+	uint64_t packets, resent, unanswered, traps;
+	const char *phase; /* of the round under way, or NULL */
+	struct round_report first, latest;
+	const char *engine; /* of the last fresh routing, or NULL */
+	double route_s, verify_s;
 };
 
 /* Any member may be NULL. */
@@ -32,6 +56,8 @@ struct manager_observer {
 	void (*trap)(void *context, const uint8_t *notice, size_t size, port_id issuer);
 	/* The port was told to register again, so its host has forgotten its memberships. */
 	void (*reregistered)(void *context, port_id port);
+	/* A round has left nothing to do, or the manager has become a standby. */
+	void (*settled)(void *context, const struct manager_report *report);
 };
 
 /* Starts at once. NULL if the port will not have a manager. */
@@ -42,6 +68,7 @@ void manager_observe(struct manager *manager, const struct manager_observer *obs
 		     void *context);
 
 enum sm_state manager_state(const struct manager *manager);
+struct manager_report manager_report(const struct manager *manager);
 
 /* The latest snapshot, or NULL. The first is borrowed; the second is a reference for any thread. */
 const struct snapshot *manager_current(const struct manager *manager);
