@@ -103,10 +103,13 @@ void held_store_free(struct held_store *store)
 /* Returns the stored value that equals this one. */
 static struct value *use(struct held_store *store, struct value *value)
 {
-	void *stored = value, *uses = NULL;
+	void *stored, *uses;
 
-	if (!g_hash_table_lookup_extended(store->uses, value, &stored, &uses))
+	if (!g_hash_table_lookup_extended(store->uses, value, &stored, &uses)) {
 		g_atomic_ref_count_inc(&value->stores);
+		stored = value;
+		uses = NULL;
+	}
 	g_hash_table_insert(store->uses, stored, GUINT_TO_POINTER(GPOINTER_TO_UINT(uses) + 1));
 	return stored;
 }

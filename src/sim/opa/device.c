@@ -15,8 +15,12 @@ static void build_port(struct sim *sim, port_id id)
 
 	port->best.width = MIN(port->best.width, MOST_WIDTH);
 	limit->width = MIN(limit->width, MOST_WIDTH);
-	port->mtu_cap = port->mtu_cap ?: port->number ? MTU_10240 : MTU_2048;
-	port->lane_cap = port->lane_cap ?: port->number ? SIM_OPA_DATA_LANES : 1;
+	if (!port->number)
+		port->mtu_cap = MTU_2048;
+	else if (!port->mtu_cap || port->mtu_cap == MTU_4096) /* InfiniBand's most */
+		port->mtu_cap = MTU_10240;
+	port->lane_cap =
+		port->number ? MIN(port->lane_cap ?: SIM_OPA_DATA_LANES, SIM_OPA_DATA_LANES) : 1;
 	if ((node->type == NODE_SWITCH) != (port->number == 0))
 		return;
 	fabric_set_port_guid(sim->fabric, id, guid);
@@ -31,13 +35,15 @@ static void build(struct sim *sim, node_id id)
 	bool is_switch = node->type == NODE_SWITCH;
 
 	if (is_switch) {
-		node->unicast_capacity = node->unicast_capacity ?: UNICAST_CAPACITY;
-		node->multicast_capacity = node->multicast_capacity ?: MULTICAST_CAPACITY;
-		node->enforcement_capacity = node->enforcement_capacity ?: SWITCH_PKEYS;
+		node->unicast_capacity = sim->options.unicast_capacity ?: node->unicast_capacity ?: UNICAST_CAPACITY;
+		node->multicast_capacity = sim->options.multicast_capacity ?: MULTICAST_CAPACITY;
+		node->enforcement_capacity = sim->options.enforcement_capacity ?: SWITCH_PKEYS;
 	} else {
 		node->type = NODE_ADAPTER;
 	}
-	node->pkey_capacity = node->pkey_capacity ?: is_switch ? SWITCH_PKEYS : ADAPTER_PKEYS;
+	node->pkey_capacity = sim->options.pkey_capacity
+				      ?: is_switch ? SWITCH_PKEYS
+						   : ADAPTER_PKEYS;
 	node->system_guid = node->system_guid ?: node->guid;
 	if (node->vendor_id != INTEL) {
 		node->vendor_id = INTEL;
