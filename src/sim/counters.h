@@ -28,8 +28,11 @@ enum sim_counter {
 	SIM_COUNTERS
 };
 
-/* InfiniBand's PortCounters and PortCountersExtended are cleared apart. Omni-Path is all wide. */
-enum sim_counter_bank { SIM_WIDE, SIM_NARROW, SIM_BANKS };
+/*
+ * InfiniBand shows a counter in PortCountersExtended, in PortCounters and perhaps as the detail of
+ * another, and clears each apart. Omni-Path is all wide.
+ */
+enum sim_counter_bank { SIM_WIDE, SIM_NARROW, SIM_DETAIL, SIM_BANKS };
 
 /* Since the bank's counter was last cleared, in 64 bits: the caller saturates it. */
 uint64_t sim_counter(struct sim *sim, port_id port, enum sim_counter_bank bank,
@@ -37,7 +40,7 @@ uint64_t sim_counter(struct sim *sim, port_id port, enum sim_counter_bank bank,
 void sim_counter_clear(struct sim *sim, port_id port, enum sim_counter_bank bank,
 		       enum sim_counter counter);
 
-/* These act on both banks. */
+/* These act on all banks. */
 void sim_counter_add(struct sim *sim, port_id port, enum sim_counter counter, uint64_t amount);
 void sim_counter_preset(struct sim *sim, port_id port, enum sim_counter counter, uint64_t value);
 void sim_counter_drift(struct sim *sim, port_id port, enum sim_counter counter, double per_second);

@@ -173,7 +173,8 @@ static size_t encode_notice(struct sim *sim, port_id end, const struct sim_notic
 	return IB_SMP_DATA_SIZE;
 }
 
-static const struct sim_agent *const agents[] = { &sim_ib_subnet_agent, NULL };
+static const struct sim_agent *const agents[] = { &sim_ib_subnet_agent, &sim_ib_performance_agent,
+						  NULL };
 
 const struct sim_dialect sim_ib_dialect = {
 	.agents = agents,

@@ -20,5 +20,6 @@ bool sim_ib_has_lane(const struct sim *sim, port_id in, port_id out, unsigned sl
  */
 port_id sim_ib_addressed_port(struct sim_request *request, unsigned number, unsigned *status);
 
+sim_handler_fn sim_ib_get_class_info;
 sim_handler_fn sim_ib_get_port_info, sim_ib_set_port_info;
 sim_handler_fn sim_ib_get_mellanox_port_info, sim_ib_set_mellanox_port_info;
