@@ -11,12 +11,10 @@
 
 #include "mad/memory.h"
 #include "mad/umad_choice.h"
+#include "wire/wide_lid.h"
 
 /* How soon a receiving thread notices that it should stop. A faked descriptor cannot be woken. */
 enum { POLL_MS = 50 };
-
-/* A LID too wide for the umad header travels in a GID, behind this OUI. */
-enum { OPA_LID_OUI = 0x00066a, GID_OUI = WIRE_BYTES(8, 3), GID_LID = WIRE_BYTES(12, 4) };
 
 struct buffer {
 	struct ib_user_mad *umad;
@@ -81,7 +79,7 @@ static struct mad_address read_address(struct ib_user_mad *umad)
 	address.hop_limit = from->hop_limit;
 	address.traffic_class = from->traffic_class;
 	memcpy(address.gid, from->gid, sizeof address.gid);
-	if (wire_get(address.gid, GID_OUI) == OPA_LID_OUI && !address.lid)
+	if (wire_get(address.gid, GID_OUI) == OPA_LID_OUI)
 		address.lid = wire_get(address.gid, GID_LID);
 	return address;
 }

@@ -1,9 +1,8 @@
 /* The kernel of one port: turns addresses into packets and back, and finds whom a packet is for. */
 #include "sim/device.h"
 #include "sim/kernel/private.h"
+#include "wire/wide_lid.h"
 
-/* An Omni-Path LID too wide for the umad header travels in a GID that has this OUI. */
-enum { GID_OUI = WIRE_BYTES(8, 3), GID_LID = WIRE_BYTES(12, 4), WIDE_LID_OUI = 0x00066a };
 enum { WHOLE_GID = WIRE_BYTES(0, GID_SIZE) };
 
 static void write_gid(uint8_t *gid, uint64_t prefix, uint64_t guid)
@@ -15,7 +14,7 @@ static void write_gid(uint8_t *gid, uint64_t prefix, uint64_t guid)
 static void add_grh(const struct sim_kernel *kernel, const struct mad_address *to,
 		    struct sim_packet *packet)
 {
-	if (kernel->on_omni_path && wire_get(to->gid, GID_OUI) == WIDE_LID_OUI) {
+	if (kernel->on_omni_path && wire_get(to->gid, GID_OUI) == OPA_LID_OUI) {
 		packet->dlid = wire_get(to->gid, GID_LID);
 		return;
 	}
@@ -83,7 +82,7 @@ static struct mad_address sender_of(const struct sim_kernel *kernel, const struc
 		from.has_grh = true;
 		from.hop_limit = 1;
 		write_gid(from.gid, sim_port_status(kernel->sim, kernel->port).gid_prefix, 0);
-		wire_set(from.gid, GID_OUI, WIDE_LID_OUI);
+		wire_set(from.gid, GID_OUI, OPA_LID_OUI);
 		wire_set(from.gid, GID_LID, raw->slid);
 	}
 	return from;

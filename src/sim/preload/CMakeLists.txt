@@ -11,3 +11,8 @@ add_library(weft-sim MODULE ${sources} ../server/connect.c ../../wire/smp.c ../.
 target_compile_options(weft-sim PRIVATE -U_FORTIFY_SOURCE)
 target_link_libraries(weft-sim Threads::Threads ${CMAKE_DL_LIBS})
 install(TARGETS weft-sim LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/weft)
+
+# Relative to the program, so that an installed tree can be moved.
+file(RELATIVE_PATH folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/weft)
+target_compile_definitions(weft_sim PUBLIC WEFT_PRELOAD_FOLDER="${folder}")
+add_dependencies(weft_sim weft-sim)

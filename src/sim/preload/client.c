@@ -27,7 +27,9 @@ static void complain(const char *path, const char *cause)
 int client_ask(enum sim_request_kind kind, unsigned number, bool may_block, struct sim_reply *reply,
 	       int *attached)
 {
-	struct sim_request request = { .kind = kind, .number = number, .may_block = may_block };
+	struct sim_request_message request = { .kind = kind,
+					       .number = number,
+					       .may_block = may_block };
 	const char *path = getenv(SIM_SOCKET_VARIABLE), *node = getenv(SIM_NODE_VARIABLE);
 
 	snprintf(request.text, sizeof request.text, "%s", node ? node : "");
@@ -41,7 +43,7 @@ int client_ask(enum sim_request_kind kind, unsigned number, bool may_block, stru
 	return client_fail(cause);
 }
 
-int client_view(int port_number, struct sim_view *view)
+int client_view(unsigned port_number, struct sim_view *view)
 {
 	struct sim_reply reply;
 	int connection = client_ask(SIM_ASK_VIEW, port_number, true, &reply, NULL);

@@ -14,6 +14,7 @@
 #include "sim/server/protocol.h"
 
 #define EXPORTED __attribute__((visibility("default")))
+#define UNUSED __attribute__((unused))
 
 /* The function that this library hides. Looked up on first use: constructors may not have run. */
 #define REAL(name)                                                               \
@@ -30,8 +31,8 @@
 int client_ask(enum sim_request_kind kind, unsigned number, bool may_block, struct sim_reply *reply,
 	       int *attached);
 
-/* Returns 0 or a positive errno. A port number of -1 stands for the node's first. */
-int client_view(int port_number, struct sim_view *view);
+/* Returns 0 or a positive errno. SIM_FIRST_PORT stands for whichever comes first. */
+int client_view(unsigned port_number, struct sim_view *view);
 
 /* Sets errno and returns -1. */
 int client_fail(int error);

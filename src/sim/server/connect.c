@@ -26,7 +26,7 @@ static bool receive_reply(int connection, struct sim_reply *reply, int *attached
 	return !reply->error;
 }
 
-int sim_connect(const char *path, struct sim_request *request, struct sim_reply *reply,
+int sim_connect(const char *path, struct sim_request_message *request, struct sim_reply *reply,
 		int *attached)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };

@@ -13,8 +13,8 @@
 #define SIM_SOCKET_VARIABLE "WEFT_SIM"
 #define SIM_NODE_VARIABLE "WEFT_SIM_NODE"
 
-enum { SIM_PROTOCOL_VERSION = 1 };
-enum { SIM_TEXT_SIZE = 1024, SIM_PKEY_LIMIT = 256, SIM_GID_LIMIT = 32, SIM_DATAGRAM_LIMIT = 10240 };
+enum { SIM_PROTOCOL_VERSION = 1, SIM_FIRST_PORT = 255 };
+enum { SIM_TEXT_SIZE = 1024, SIM_PKEY_LIMIT = 256, SIM_GID_LIMIT = 32, SIM_DATAGRAM_LIMIT = 4096 };
 
 enum sim_request_kind {
 	SIM_ASK_SYSFS,	    /* brings the node's files up to date; `text` is their root */
@@ -27,7 +27,7 @@ enum sim_request_kind {
 	SIM_ASK_KINDS
 };
 
-struct sim_request {
+struct sim_request_message {
 	uint32_t version, kind, number;
 	bool may_block;
 	char text[SIM_TEXT_SIZE]; /* the node, or empty for the first host */
@@ -44,7 +44,7 @@ struct sim_view {
 	char device[32], description[65];
 	uint64_t node_guid, system_guid;
 	uint32_t vendor_id, device_id, revision;
-	uint8_t node_type, port_count, dialect;
+	uint8_t node_type, port_count, port_number;
 	uint8_t state, physical_state, lmc, sm_sl, subnet_timeout, mtu, mtu_cap, lane_cap;
 	struct link_mode link;
 	uint32_t lid, sm_lid, capabilities;
@@ -53,19 +53,9 @@ struct sim_view {
 	uint16_t pkeys[SIM_PKEY_LIMIT];
 };
 
-enum sim_verbs_event {
-	SIM_VERBS_PORT_ACTIVE,
-	SIM_VERBS_PORT_ERROR,
-	SIM_VERBS_LID_CHANGE,
-	SIM_VERBS_PKEY_CHANGE,
-	SIM_VERBS_GID_CHANGE,
-	SIM_VERBS_SM_CHANGE,
-	SIM_VERBS_REREGISTER,
-	SIM_VERBS_EVENT_KINDS
-};
-
 struct sim_event_report {
-	uint8_t event, port_number;
+	uint8_t event; /* enum ibv_event_type */
+	uint8_t port_number;
 };
 
 /* Only as much of `data` as there is gets sent. */
@@ -80,5 +70,5 @@ struct sim_datagram {
  * Returns the connection, or -1 with errno set. `*attached`, unless NULL, gets the descriptor that
  * came with the reply, or -1.
  */
-int sim_connect(const char *path, struct sim_request *request, struct sim_reply *reply,
+int sim_connect(const char *path, struct sim_request_message *request, struct sim_reply *reply,
 		int *attached);
