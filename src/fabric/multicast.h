@@ -24,4 +24,29 @@ struct port_mask {
 	uint64_t words[4];
 };
 
+enum { PORT_MASK_END = 256 };
+
+static inline void port_mask_add(struct port_mask *mask, unsigned port)
+{
+	mask->words[port / 64] |= 1ULL << port % 64;
+}
+
+static inline bool port_mask_has(const struct port_mask *mask, unsigned port)
+{
+	return mask->words[port / 64] >> port % 64 & 1;
+}
+
+/* The lowest port from `port` on, or PORT_MASK_END. */
+static inline unsigned port_mask_next(const struct port_mask *mask, unsigned port)
+{
+	for (; port < PORT_MASK_END; port = (port | 63) + 1)
+		if (mask->words[port / 64] >> port % 64)
+			return port + __builtin_ctzll(mask->words[port / 64] >> port % 64);
+	return PORT_MASK_END;
+}
+
+#define port_mask_each(port, mask)                                            \
+	for (unsigned port = port_mask_next(mask, 0); (port) < PORT_MASK_END; \
+	     (port) = port_mask_next(mask, (port) + 1))
+
 struct port_mask multicast_tree_mask(const struct multicast_tree *tree, const struct node *node);

@@ -13,9 +13,9 @@ struct port_groups;
 struct verify_options {
 	const GPtrArray *trees; /* struct multicast_tree, or NULL in it; they travel with SL 0 */
 	const struct port_groups *groups; /* any member may be taken in place of the table's port */
-	const struct tables *mixed_with;  /* any entry may be taken from these instead */
-	bool ignore_dead_ends; /* look only for loops, as while tables are being written */
-	unsigned threads;      /* 0 for one a processor */
+	const struct tables *mixed_with;  /* for loops: any entry may come from these instead */
+	bool ignore_dead_ends;		  /* count nothing dead, as while tables are written */
+	unsigned threads;		  /* 0 for one a processor */
 };
 
 enum dead_reason {
@@ -46,11 +46,12 @@ enum { VERDICT_EXAMPLES = 16 };
  * cabled to a switch are left out.
  */
 struct verdict {
-	bool safe; /* not `cyclic`, and every dead pair is `severed` or ignored */
+	bool safe; /* not `cyclic`, no `dead_members`, and every dead pair is `severed` */
 
-	uint64_t dead;	  /* pairs of adapters with no working route */
-	uint64_t dead_sw; /* the same with a switch at either end */
-	uint64_t severed; /* those of both that no tables could serve: no cabling, or no LID */
+	uint64_t dead;	       /* pairs of adapters with no working route */
+	uint64_t dead_sw;      /* the same with a switch at either end */
+	uint64_t severed;      /* those of both that no tables could serve: no cabling, or no LID */
+	uint64_t dead_members; /* of port groups, that lead to no switch */
 
 	bool loop;	      /* the working routes between adapters can deadlock */
 	bool loop_sw;	      /* the same with the working routes to and from switches */
