@@ -1,0 +1,442 @@
+#include "route/dependencies.h"
+
+#include "route/parallel.h"
+
+enum { TILE_LIDS = 16384, TILE_VERTICES = 32, FEW_ENTRIES = 1 << 18 };
+
+/* Between levels, which leaves room for channels to be moved in among them. */
+#define RANK_GAP (1ULL << 40)
+
+struct visit {
+	uint32_t channel, next;
+};
+
+struct search {
+	uint32_t stamp, *stamps; /* by channel */
+	struct visit *path;
+	uint32_t *found; /* each after all that it leads to */
+};
+
+struct census {
+	struct dependencies *dependencies;
+	unsigned most_ports;
+};
+
+struct tally {
+	const uint8_t *next_row[256];
+	uint16_t turns[256][256 + 32]; /* [port out][next port out], padded for the cache's sake */
+};
+
+static void check_end(struct dependencies *dependencies, uint32_t vertex, uint32_t lid,
+		      unsigned port)
+{
+	const struct target *target = dependencies_target(dependencies, lid);
+	const struct vertex *vertices = dependencies->graph->vertices;
+
+	if (!target || vertices[target->vertex].part != vertices[vertex].part
+		    ? port == LFT_DISCARD
+		    : target->vertex == vertex && target->port == port)
+		return;
+	__atomic_store_n(&dependencies->doubted_lids[lid], true, __ATOMIC_RELAXED);
+	dependencies->doubted_vertices[vertex] = true;
+}
+
+static void count_row(const struct census *census, struct tally *tally, uint32_t vertex,
+		      size_t first, size_t end)
+{
+	struct dependencies *dependencies = census->dependencies;
+	const struct graph *graph = dependencies->graph;
+	const uint8_t *row = dependencies_row(dependencies, vertex);
+
+	graph_each_channel(in, graph, vertex) {
+		const struct channel *channel = &graph->channels[in];
+
+		tally->next_row[channel->port] = dependencies_row(dependencies, channel->to);
+		memset(tally->turns[channel->port], 0, (census->most_ports + 1) * sizeof(uint16_t));
+	}
+#pragma GCC unroll 8
+	for (size_t lid = first; lid < end; lid++) {
+		size_t port = row[lid];
+		const uint8_t *next = tally->next_row[port];
+
+		if (G_LIKELY(next))
+			tally->turns[port][next[lid]]++;
+		else
+			check_end(dependencies, vertex, lid, port);
+	}
+	graph_each_channel(in, graph, vertex) {
+		const uint16_t *turns = tally->turns[graph->channels[in].port];
+
+		tally->next_row[graph->channels[in].port] = NULL;
+		if (dependencies->tables->lanes)
+			continue;
+		graph_each_channel(out, graph, graph->channels[in].to) {
+			uint32_t *uses = dependencies_uses(dependencies, in, out);
+
+			*uses = (first > 1 ? *uses : 0) + turns[graph->channels[out].port];
+		}
+	}
+}
+
+static void count_rows(void *context, uint32_t item, unsigned thread G_GNUC_UNUSED)
+{
+	const struct census *census = context;
+	uint32_t lids = census->dependencies->tables->top_lid + 1;
+	uint32_t end = MIN((item + 1) * TILE_VERTICES, census->dependencies->graph->vertex_count);
+	g_autofree struct tally *tally = g_new(struct tally, 1);
+
+	memset(tally->next_row, 0, sizeof tally->next_row);
+	for (uint32_t lid = 1; lid < lids; lid += TILE_LIDS)
+		for (uint32_t vertex = item * TILE_VERTICES; vertex < end; vertex++)
+			count_row(census, tally, vertex, lid, MIN(lid + TILE_LIDS, lids));
+}
+
+/* Hops on other lanes are passed over, so the turns on either side of them are not joined. */
+static void count_lane_zero(struct dependencies *dependencies, uint32_t vertex, uint32_t lid)
+{
+	const struct graph *graph = dependencies->graph;
+	const struct target *target = dependencies_target(dependencies, lid);
+	port_id in = graph->fabric->nodes[graph->vertices[vertex].node].port0;
+	unsigned sl = tables_switch_sl(dependencies->tables, graph->vertices[vertex].row,
+				       graph->vertices[target->vertex].row);
+
+	for (uint32_t hops = 0, before = NO_CHANNEL; hops < graph->vertex_count; hops++) {
+		uint32_t out = dependencies_out(dependencies, vertex, lid);
+
+		if (out == NO_CHANNEL)
+			return;
+		port_id port = graph_channel_port(graph, out);
+		bool on_zero = tables_lane(dependencies->tables, in, port, sl) == 0;
+
+		if (on_zero && before != NO_CHANNEL)
+			*dependencies_uses(dependencies, before, out) = 1;
+		before = on_zero ? out : NO_CHANNEL;
+		in = graph->fabric->ports[port].peer;
+		vertex = graph->channels[out].to;
+	}
+}
+
+/* Returns the highest port that is a channel. */
+static unsigned lay_out(struct dependencies *dependencies)
+{
+	const struct graph *graph = dependencies->graph;
+	unsigned most_ports = 0;
+
+	memset(dependencies->ways, NO_WAY, graph->vertex_count * sizeof *dependencies->ways);
+	for (uint32_t id = 0; id < graph->channel_count; id++) {
+		const struct channel *channel = &graph->channels[id];
+		const struct vertex *next = &graph->vertices[channel->to];
+
+		dependencies->ways[channel->from][channel->port] =
+			id - graph->vertices[channel->from].channels;
+		dependencies->turn_base[id] = dependencies->turn_count - next->channels;
+		dependencies->turn_count += next->channels_end - next->channels;
+		most_ports = MAX(most_ports, channel->port);
+	}
+	memset(dependencies->owner, 0xff, dependencies->tables->stride * sizeof(uint32_t));
+	for (uint32_t id = 0; id < graph->target_count; id++)
+		for (uint32_t i = 0; i < graph->targets[id].lid_count; i++)
+			if (graph->targets[id].lid + i <= dependencies->tables->top_lid)
+				dependencies->owner[graph->targets[id].lid + i] = id;
+	return most_ports;
+}
+
+struct dependencies *dependencies_new(const struct graph *graph, const struct tables *tables,
+				      unsigned threads)
+{
+	struct dependencies *dependencies = g_new(struct dependencies, 1);
+	size_t vertices = graph->vertex_count + 1, channels = graph->channel_count + 1;
+
+	*dependencies = (struct dependencies){
+		.graph = graph,
+		.tables = tables_ref(tables),
+		.ways = g_malloc(vertices * sizeof *dependencies->ways),
+		.owner = g_new(uint32_t, tables->stride),
+		.doubted_lids = g_malloc0(tables->stride),
+		.doubted_vertices = g_malloc0(vertices),
+		.turn_base = g_new(size_t, channels),
+		.ranks = g_new(uint64_t, channels),
+		.held = g_array_new(false, false, sizeof(size_t)),
+		.refused = g_array_new(false, false, sizeof(size_t)),
+		.search = g_new(struct search, 1),
+	};
+	*dependencies->search =
+		(struct search){ 0, g_new0(uint32_t, channels), g_new(struct visit, channels),
+				 g_new(uint32_t, channels) };
+	struct census census = { dependencies, lay_out(dependencies) };
+
+	dependencies->uses = g_new0(uint32_t, dependencies->turn_count + 1);
+	parallel_each(vertices * tables->stride < FEW_ENTRIES ? 1 : parallel_threads(threads),
+		      graph->vertex_count / TILE_VERTICES + 1, count_rows, &census);
+	for (uint32_t lid = 1; tables->lanes && lid <= tables->top_lid; lid++)
+		for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++)
+			if (dependencies->owner[lid] != NO_TARGET)
+				count_lane_zero(dependencies, vertex, lid);
+	return dependencies;
+}
+
+void dependencies_free(struct dependencies *dependencies)
+{
+	if (!dependencies)
+		return;
+	tables_unref(dependencies->tables);
+	g_free(dependencies->ways);
+	g_free(dependencies->owner);
+	g_free(dependencies->doubted_lids);
+	g_free(dependencies->doubted_vertices);
+	g_free(dependencies->turn_base);
+	g_free(dependencies->uses);
+	g_free(dependencies->ranks);
+	g_array_unref(dependencies->held);
+	g_array_unref(dependencies->refused);
+	g_free(dependencies->search->stamps);
+	g_free(dependencies->search->path);
+	g_free(dependencies->search->found);
+	g_free(dependencies->search);
+	g_free(dependencies);
+}
+
+static bool is_used(uint32_t uses)
+{
+	return uses && uses != USES_REFUSED;
+}
+
+bool dependencies_rank(struct dependencies *dependencies)
+{
+	const struct graph *graph = dependencies->graph;
+	g_autofree uint32_t *waits = g_new0(uint32_t, graph->channel_count + 1);
+	g_autofree uint32_t *queue = g_new(uint32_t, graph->channel_count + 1);
+	uint32_t count = 0;
+
+	for (uint32_t in = 0; in < graph->channel_count; in++) {
+		const struct vertex next = graph->vertices[graph->channels[in].to];
+
+		for (uint32_t out = next.channels; out < next.channels_end; out++)
+			waits[out] += is_used(*dependencies_uses(dependencies, in, out));
+	}
+	for (uint32_t id = 0; id < graph->channel_count; id++) {
+		dependencies->ranks[id] = waits[id] ? UNRANKED : 0;
+		if (!waits[id])
+			queue[count++] = id;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t in = queue[i];
+		const struct vertex next = graph->vertices[graph->channels[in].to];
+
+		for (uint32_t out = next.channels; out < next.channels_end; out++) {
+			bool used = is_used(*dependencies_uses(dependencies, in, out));
+
+			waits[out] -= used;
+			if (used > waits[out]) {
+				dependencies->ranks[out] = dependencies->ranks[in] + RANK_GAP;
+				queue[count++] = out;
+			}
+		}
+	}
+	return count == graph->channel_count;
+}
+
+void dependencies_count_trees(struct dependencies *dependencies, const GPtrArray *trees, int change)
+{
+	const struct graph *graph = dependencies->graph;
+	const struct fabric *fabric = graph->fabric;
+	g_autofree uint32_t *channels = g_new(uint32_t, graph->channel_count + 1);
+	g_autofree struct port_mask *masks = g_new0(struct port_mask, graph->vertex_count + 1);
+
+	dependencies_forgive(dependencies);
+	for (unsigned group = 0; trees && group < trees->len; group++) {
+		const struct multicast_tree *tree = trees->pdata[group];
+		uint32_t count = 0;
+
+		for (uint32_t i = 0; tree && i < tree->port_count; i++) {
+			const struct port *port = &fabric->ports[tree->ports[i]];
+			uint32_t row = fabric->nodes[port->node].switch_index;
+			uint32_t vertex = row == NO_NODE ? NO_VERTEX : graph->vertex_of[row];
+
+			if (vertex == NO_VERTEX ||
+			    dependencies->ways[vertex][port->number] == NO_WAY)
+				continue;
+			channels[count++] =
+				dependencies_channel(dependencies, vertex, port->number);
+			port_mask_add(&masks[vertex], dependencies->ways[vertex][port->number]);
+		}
+		for (uint32_t i = 0; i < count; i++) {
+			const struct channel *in = &graph->channels[channels[i]];
+			uint32_t first = graph->vertices[in->to].channels;
+
+			port_mask_each(way, &masks[in->to])
+				if (first + way != in->reverse)
+					dependencies_count(dependencies, channels[i], first + way,
+							   change);
+		}
+		while (count--)
+			masks[graph->channels[channels[count]].from] = (struct port_mask){ 0 };
+	}
+}
+
+uint8_t *dependencies_entry(struct dependencies *dependencies, uint32_t vertex, uint32_t lid)
+{
+	struct tables *shared = dependencies->tables;
+
+	if (!dependencies->tables_copied) {
+		dependencies->tables =
+			tables_resized(shared, shared->switch_count, shared->top_lid);
+		dependencies->tables_copied = true;
+		tables_unref(shared);
+	}
+	return dependencies_row(dependencies, vertex) + lid;
+}
+
+void dependencies_set(struct dependencies *dependencies, uint32_t vertex, uint32_t lid,
+		      unsigned port)
+{
+	const struct graph *graph = dependencies->graph;
+	uint32_t old = dependencies_out(dependencies, vertex, lid);
+	uint32_t new = dependencies_channel(dependencies, vertex, port);
+
+	*dependencies_entry(dependencies, vertex, lid) = port;
+	if (old == new)
+		return;
+	if (old != NO_CHANNEL)
+		dependencies_count(dependencies, old,
+				   dependencies_out(dependencies, graph->channels[old].to, lid),
+				   -1);
+	if (new != NO_CHANNEL)
+		dependencies_count(dependencies, new,
+				   dependencies_out(dependencies, graph->channels[new].to, lid),
+				   +1);
+	graph_each_channel(id, graph, vertex) {
+		uint32_t in = dependencies_in(dependencies, id, lid);
+
+		dependencies_count(dependencies, in, old, -1);
+		dependencies_count(dependencies, in, new, +1);
+	}
+}
+
+/*
+ * Finds what `out` leads to among the channels that do not come after `in`, and returns how many;
+ * 0 if `in` is one of them. `ceiling` gets the lowest rank that follows any of them.
+ */
+static uint32_t search_ahead(struct dependencies *dependencies, uint32_t in, uint32_t out,
+			     uint64_t *ceiling)
+{
+	const struct graph *graph = dependencies->graph;
+	struct search *search = dependencies->search;
+	uint32_t depth = 0, count = 0;
+
+	search->stamps[out] = ++search->stamp;
+	search->path[depth++] =
+		(struct visit){ out, graph->vertices[graph->channels[out].to].channels };
+	while (depth) {
+		struct visit *top = &search->path[depth - 1];
+		uint32_t end = graph->vertices[graph->channels[top->channel].to].channels_end;
+		uint32_t next = top->next;
+
+		while (next < end &&
+		       (!is_used(*dependencies_uses(dependencies, top->channel, next)) ||
+			search->stamps[next] == search->stamp))
+			next++;
+		dependencies->effort += next + 1 - top->next;
+		top->next = next + 1;
+		if (next == end) {
+			search->found[count++] = search->path[--depth].channel;
+			continue;
+		}
+		if (next == in)
+			return 0;
+		search->stamps[next] = search->stamp;
+		if (dependencies->ranks[next] > dependencies->ranks[in])
+			*ceiling = MIN(*ceiling, dependencies->ranks[next]);
+		else
+			search->path[depth++] = (struct visit){
+				next, graph->vertices[graph->channels[next].to].channels
+			};
+	}
+	return count;
+}
+
+bool dependencies_hold(struct dependencies *dependencies, uint32_t in, uint32_t out)
+{
+	enum turn_state state = dependencies_state(dependencies, in, out);
+
+	if (state == TURN_USED || state == TURN_REFUSED)
+		return state == TURN_USED;
+	size_t turn = dependencies->turn_base[in] + out;
+	uint64_t floor = dependencies->ranks[in], ceiling = floor + RANK_GAP;
+	uint32_t count = state == TURN_BACKWARD ? search_ahead(dependencies, in, out, &ceiling) : 0;
+
+	if (state == TURN_BACKWARD && !count) {
+		dependencies->uses[turn] = USES_REFUSED;
+		g_array_append_val(dependencies->refused, turn);
+		return false;
+	}
+	uint64_t step = (ceiling - floor) / (count + 1);
+
+	dependencies->uses[turn] = 1;
+	g_array_append_val(dependencies->held, turn);
+	for (uint32_t i = 0; i < count; i++)
+		dependencies->ranks[dependencies->search->found[i]] = floor + (count - i) * step;
+	if (!step || ceiling > UNRANKED / 2)
+		dependencies_rank(dependencies);
+	return true;
+}
+
+void dependencies_release(struct dependencies *dependencies, unsigned mark)
+{
+	for (unsigned i = mark; i < dependencies->held->len; i++)
+		dependencies->uses[g_array_index(dependencies->held, size_t, i)]--;
+	g_array_set_size(dependencies->held, mark);
+}
+
+static void forgive_from(struct dependencies *dependencies, unsigned mark)
+{
+	for (unsigned i = mark; i < dependencies->refused->len; i++)
+		dependencies->uses[g_array_index(dependencies->refused, size_t, i)] = 0;
+	g_array_set_size(dependencies->refused, mark);
+}
+
+void dependencies_abandon(struct dependencies *dependencies, unsigned mark)
+{
+	if (dependencies->held->len > mark && dependencies->refused->len)
+		forgive_from(dependencies, dependencies->refused->len - 1);
+	dependencies_release(dependencies, mark);
+}
+
+void dependencies_forgive(struct dependencies *dependencies)
+{
+	forgive_from(dependencies, 0);
+}
+
+bool dependencies_hold_entry(struct dependencies *dependencies, uint32_t lid, uint32_t channel)
+{
+	const struct graph *graph = dependencies->graph;
+	unsigned mark = dependencies->held->len;
+	bool held =
+		dependencies_hold(dependencies, channel,
+				  dependencies_out(dependencies, graph->channels[channel].to, lid));
+
+	graph_each_channel(id, graph, graph->channels[channel].from) {
+		uint32_t in = dependencies_in(dependencies, id, lid);
+
+		held = held && (in == NO_CHANNEL || dependencies_hold(dependencies, in, channel));
+	}
+	if (!held)
+		dependencies_abandon(dependencies, mark);
+	return held;
+}
+
+bool dependencies_delivers(const struct dependencies *dependencies, uint32_t vertex, uint32_t lid)
+{
+	const struct graph *graph = dependencies->graph;
+	const struct target *target = dependencies_target(dependencies, lid);
+
+	for (uint32_t hops = 0; target && hops < graph->vertex_count; hops++) {
+		uint32_t out = dependencies_out(dependencies, vertex, lid);
+
+		if (out == NO_CHANNEL)
+			return vertex == target->vertex &&
+			       dependencies_row(dependencies, vertex)[lid] == target->port;
+		vertex = graph->channels[out].to;
+	}
+	return false;
+}

@@ -1,0 +1,21 @@
+/* Routes one LID anew from some switches, by turns that the dependencies admit. */
+#pragma once
+
+#include "route/draft.h"
+
+struct rerouter;
+
+struct rerouter *rerouter_new(struct draft *draft);
+void rerouter_free(struct rerouter *rerouter);
+
+/*
+ * `seeds` are vertices (uint32_t). They and all that send the LID through them are rerouted, and
+ * added to the array. The LID's own switch must deliver it. Returns how many are left discarding.
+ */
+uint32_t reroute_broken(struct rerouter *rerouter, uint32_t lid, GArray *seeds);
+
+/* The same for routes that work. False, with nothing changed, unless shunned cables get less. */
+bool reroute_shunned(struct rerouter *rerouter, uint32_t lid, GArray *seeds);
+
+/* Lets a vertex that discards a LID through, by changing the entry of a neighbour too. */
+bool reroute_make_way(struct rerouter *rerouter, uint32_t lid, uint32_t vertex);
