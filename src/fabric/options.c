@@ -53,6 +53,7 @@ const struct options default_options = {
 	.mcgroup_join_validation = true,
 
 	.qos_policy_file = "/etc/opensm/qos-policy.conf",
+	.use_optimized_slvl = true,
 	.qos_ports = { NO_HIGH_LIMIT, NO_HIGH_LIMIT, NO_HIGH_LIMIT, NO_HIGH_LIMIT, NO_HIGH_LIMIT },
 
 	.perfmgr_rm_nodes = true,

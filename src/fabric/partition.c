@@ -8,6 +8,17 @@ enum {
 	MGID_PKEY = WIRE_BYTES(4, 2),
 };
 
+const uint8_t usual_ip_groups[USUAL_IP_GROUPS][16] = {
+	{ 0xff, 0x12, 0x40, 0x1b, [12] = 0xff, 0xff, 0xff, 0xff },
+	{ 0xff, 0x12, 0x40, 0x1b, [15] = 0x01 },
+	{ 0xff, 0x12, 0x40, 0x1b, [15] = 0x02 },
+	{ 0xff, 0x12, 0x40, 0x1b, [15] = 0xfb },
+	{ 0xff, 0x12, 0x60, 0x1b, [15] = 0x01 },
+	{ 0xff, 0x12, 0x60, 0x1b, [15] = 0x02 },
+	{ 0xff, 0x12, 0x60, 0x1b, [15] = 0x16 },
+	{ 0xff, 0x12, 0x60, 0x1b, [15] = 0xfb },
+};
+
 const struct port_keyword port_keywords[] = {
 	{ "ALL", PORTS_ALL },
 	{ "ALL_CAS", PORTS_ADAPTERS },
@@ -115,11 +126,18 @@ struct partition_group partition_broadcast_group(const struct partition *partiti
 	};
 }
 
-bool partition_add_group(struct partition *partition, struct partition_group group)
+struct partition_group partition_complete_group(const struct partition *partition,
+						struct partition_group group)
 {
 	wire_set(group.mgid, MGID_SCOPE, group.scope);
 	if (mgid_is_ip(group.mgid))
 		wire_set(group.mgid, MGID_PKEY, partition->pkey | PKEY_FULL_MEMBER);
+	return group;
+}
+
+bool partition_add_group(struct partition *partition, struct partition_group group)
+{
+	group = partition_complete_group(partition, group);
 	for (unsigned i = 0; i < partition->groups->len; i++)
 		if (!memcmp(g_array_index(partition->groups, struct partition_group, i).mgid,
 			    group.mgid, sizeof(group.mgid)))
@@ -138,4 +156,9 @@ bool mgid_is_ip(const uint8_t mgid[16])
 uint16_t mgid_pkey(const uint8_t mgid[16])
 {
 	return wire_get(mgid, MGID_PKEY);
+}
+
+unsigned mgid_scope(const uint8_t mgid[16])
+{
+	return wire_get(mgid, MGID_SCOPE);
 }

@@ -38,7 +38,11 @@ struct partition_member {
 	bool index0;		  /* the key goes first in the port's table */
 };
 
-enum { IPOIB_QKEY = 0x0b1b, IPOIB_RATE = 3, SCOPE_LINK_LOCAL = 2 };
+enum { IPOIB_QKEY = 0x0b1b, IPOIB_RATE = 3, OPA_GROUP_RATE = 15, SCOPE_LINK_LOCAL = 2 };
+enum { PARTITION_MAX_GROUPS = 4096, USUAL_IP_GROUPS = 8 };
+
+/* Broadcast, all nodes, all routers and the like, with no P_Key. opa-fm creates them all. */
+extern const uint8_t usual_ip_groups[USUAL_IP_GROUPS][16];
 
 /* Ready to create: the MGID has its scope and, if it is an IP group, its P_Key. */
 struct partition_group {
@@ -72,10 +76,15 @@ struct partition *partition_new_default(enum partition_membership everyone);
 /* IPoIB's broadcast group with its usual settings, to be adjusted and added. */
 struct partition_group partition_broadcast_group(const struct partition *partition);
 
-/* Puts the scope and the P_Key into the MGID. False, adding nothing, if the group is there. */
+/* Puts the scope and the P_Key into the MGID. */
+struct partition_group partition_complete_group(const struct partition *partition,
+						struct partition_group group);
+
+/* Completes and adds it. False, adding nothing, if the group is there. */
 bool partition_add_group(struct partition *partition, struct partition_group group);
 
 bool mgid_is_ip(const uint8_t mgid[16]);
 
 /* The bits in which an IP group carries its P_Key. */
 uint16_t mgid_pkey(const uint8_t mgid[16]);
+unsigned mgid_scope(const uint8_t mgid[16]);

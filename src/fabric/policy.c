@@ -66,11 +66,14 @@ struct policy *policy_new_omni_path(void)
 	add_standard_fabric(policy, "Admin", PKEY_DEFAULT, SELECT_SA | SELECT_PM,
 			    PORTS_SELF | PORTS_BACK_TO_BACK | PORTS_MANAGEMENT);
 
-	struct partition *first = policy->partitions->pdata[0];
-	struct partition_group broadcast = partition_broadcast_group(first);
+	struct partition_group group = { .mtu = MTU_2048,
+					 .rate = OPA_GROUP_RATE,
+					 .scope = SCOPE_LINK_LOCAL };
 
-	broadcast.rate = rate_code(25000);
-	partition_add_group(first, broadcast);
+	for (unsigned i = 0; i < USUAL_IP_GROUPS; i++) {
+		memcpy(group.mgid, usual_ip_groups[i], sizeof(group.mgid));
+		partition_add_group(policy->partitions->pdata[0], group);
+	}
 	return policy;
 }
 

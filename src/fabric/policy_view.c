@@ -197,7 +197,7 @@ static void find_groups(struct policy_view *view, const struct fabric *fabric, c
 
 struct policy_view *policy_view_new(const struct policy *policy, const struct fabric *fabric)
 {
-	struct policy_view *view = g_new0(struct policy_view, 1);
+	struct policy_view *view = g_atomic_rc_box_new0(struct policy_view);
 	g_autoptr(GArray) ends = g_array_new(false, false, sizeof(port_id));
 
 	view->policy = policy;
@@ -214,15 +214,25 @@ struct policy_view *policy_view_new(const struct policy *policy, const struct fa
 	return view;
 }
 
-void policy_view_free(struct policy_view *view)
+struct policy_view *policy_view_ref(const struct policy_view *view)
 {
-	if (!view)
-		return;
+	return g_atomic_rc_box_acquire((struct policy_view *)view);
+}
+
+static void release(void *box)
+{
+	struct policy_view *view = box;
+
 	g_free(view->sets);
 	g_ptr_array_unref(view->distinct);
 	g_free(view->groups);
 	qos_level_free(view->forbidden);
-	g_free(view);
+}
+
+void policy_view_free(struct policy_view *view)
+{
+	if (view)
+		g_atomic_rc_box_release_full(view, release);
 }
 
 const struct pkey_set *policy_view_pkeys(const struct policy_view *view, port_id port)

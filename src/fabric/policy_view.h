@@ -10,7 +10,8 @@ struct policy_view;
 
 /* Borrows the policy. The fabric is read only now. A snapshot has one: see snapshot_view(). */
 struct policy_view *policy_view_new(const struct policy *policy, const struct fabric *fabric);
-void policy_view_free(struct policy_view *view);
+struct policy_view *policy_view_ref(const struct policy_view *view);
+void policy_view_free(struct policy_view *view); /* drops a reference */
 
 /* Ports that want the same keys share one of these, so equal pointers mean equal keys. */
 struct pkey_set {

@@ -2,6 +2,10 @@
 
 #include <stdio.h>
 
+#include "fabric/held.h"
+#include "wire/ib_smp.h"
+#include "wire/opa_port.h"
+
 struct port_group *port_group_new(const char *name)
 {
 	struct port_group *group = g_atomic_rc_box_new0(struct port_group);
@@ -118,6 +122,54 @@ void port_group_seal(struct port_group *group)
 		drop_repeated_patterns(group->patterns);
 }
 
+static bool same_ranges(const GArray *a, const GArray *b)
+{
+	return a && b ? a->len == b->len && !memcmp(a->data, b->data, a->len * sizeof(struct range))
+		      : a == b;
+}
+
+static gboolean is_missing_from(void *text, G_GNUC_UNUSED void *value, void *set)
+{
+	return !g_hash_table_contains(set, text);
+}
+
+static bool same_texts(GHashTable *a, GHashTable *b)
+{
+	return a && b ? g_hash_table_size(a) == g_hash_table_size(b) &&
+				!g_hash_table_find(a, is_missing_from, b)
+		      : a == b;
+}
+
+static bool same_patterns(const GArray *a, const GArray *b)
+{
+	if (!a || !b || a->len != b->len)
+		return a == b;
+	for (unsigned i = 0; i < a->len; i++)
+		if (compare_patterns(&g_array_index(a, struct description_pattern, i),
+				     &g_array_index(b, struct description_pattern, i)))
+			return false;
+	return true;
+}
+
+bool port_group_equal(const struct port_group *a, const struct port_group *b)
+{
+	return a->kinds == b->kinds && same_ranges(a->port_guids, b->port_guids) &&
+	       same_ranges(a->node_guids, b->node_guids) &&
+	       same_ranges(a->system_guids, b->system_guids) && same_ranges(a->pkeys, b->pkeys) &&
+	       same_texts(a->port_names, b->port_names) &&
+	       same_texts(a->descriptions, b->descriptions) &&
+	       same_patterns(a->patterns, b->patterns);
+}
+
+/* The switch's word counts: an adapter could say anything. */
+static bool allows_management(const struct fabric *fabric, port_id switch_port)
+{
+	const uint8_t *info = held_get(fabric, switch_port, HELD_PORT_INFO, NULL);
+
+	return fabric->dialect == DIALECT_OPA && info &&
+	       wire_get(info, OPA_PORT_MANAGEMENT_ALLOWED);
+}
+
 unsigned port_kinds(const struct fabric *fabric, port_id end)
 {
 	const struct node *node = port_node(fabric, end);
@@ -127,8 +179,12 @@ unsigned port_kinds(const struct fabric *fabric, port_id end)
 	if (node->type == NODE_SWITCH)
 		return kinds | PORTS_SWITCHES | PORTS_MANAGEMENT |
 		       (node->enhanced_port0 ? PORTS_ENHANCED_PORT0 : 0);
+	if (fabric->ports[end].capabilities & CAP_DEVICE_MANAGEMENT)
+		kinds |= PORTS_TARGETS;
 	if (peer != NO_PORT && !port_is_on_switch(fabric, peer))
 		kinds |= PORTS_BACK_TO_BACK;
+	else if (peer != NO_PORT && allows_management(fabric, peer))
+		kinds |= PORTS_MANAGEMENT;
 	return kinds | (node->type == NODE_ROUTER ? PORTS_ROUTERS : PORTS_ADAPTERS);
 }
 
@@ -153,6 +209,11 @@ static positions after_number(const char *text, unsigned at, const char *bounds)
 	return reached;
 }
 
+static bool is_wild(char character)
+{
+	return character && (g_ascii_isalnum(character) || strchr("_,=.- \t", character));
+}
+
 /* Follows every way of matching at once, so that no description can make it slow. */
 static bool matches(const char *pattern, const char *text)
 {
@@ -161,16 +222,15 @@ static bool matches(const char *pattern, const char *text)
 
 	for (; *pattern && now; pattern++) {
 		const char *close = *pattern == '[' ? strchr(pattern, ']') : NULL;
-		positions next = 0;
+		bool wild = *pattern == '*' || *pattern == '?';
+		positions next = wild ? now : 0;
 
-		for (unsigned at = 0; at <= length && now >> at; at++) {
-			if (!(now >> at & 1))
+		for (unsigned at = 0; at < length && (now | next) >> at; at++) {
+			if (!((*pattern == '*' ? next : now) >> at & 1))
 				continue;
-			if (*pattern == '*')
-				next |= ~(positions)0 << at;
-			else if (close)
+			if (close)
 				next |= after_number(text, at, pattern + 1);
-			else if (at < length && (*pattern == '?' || *pattern == text[at]))
+			else if (wild ? is_wild(text[at]) : *pattern == text[at])
 				next |= (positions)1 << (at + 1);
 		}
 		now = next;

@@ -13,9 +13,13 @@ enum port_kind {
 	PORTS_ENHANCED_PORT0 = 1 << 4,
 	PORTS_BACK_TO_BACK = 1 << 5, /* adapters that are cabled to an adapter */
 	PORTS_MANAGEMENT = 1 << 6,   /* Omni-Path ports that their switch allows to manage */
+	PORTS_TARGETS = 1 << 7,	     /* those with a device management agent, such as storage */
 };
 
-/* In `text`, * is any run of characters, ? is any one, and [4-12] is a number in that range. */
+/*
+ * As in opa-fm: * is any run of letters, digits, blanks and "_,=.-", ? is one of them or none, and
+ * [4-12] is a number in that range.
+ */
 struct description_pattern {
 	char text[2 * NODE_DESCRIPTION_SIZE + 1];
 	uint8_t first_port, last_port;
@@ -42,6 +46,8 @@ void port_group_include(struct port_group *group, const struct port_group *other
 
 /* Call it after the last addition. */
 void port_group_seal(struct port_group *group);
+
+bool port_group_equal(const struct port_group *a, const struct port_group *b);
 
 /* Every enum port_kind that an end port is of. */
 unsigned port_kinds(const struct fabric *fabric, port_id end);

@@ -1,6 +1,7 @@
 #include "fabric/route_policy.h"
 
 #include "fabric/error.h"
+#include "fabric/port_group.h"
 
 static const char *const names[ENGINE_COUNT] = {
 	[ENGINE_AUTO] = "auto",
@@ -97,6 +98,16 @@ static bool same_items(GArray *a, GArray *b, size_t used)
 	return true;
 }
 
+static bool same_groups(const GPtrArray *a, const GPtrArray *b)
+{
+	if (!a || !b || a->len != b->len)
+		return a == b;
+	for (unsigned i = 0; i < a->len; i++)
+		if (!port_group_equal(a->pdata[i], b->pdata[i]))
+			return false;
+	return true;
+}
+
 bool route_policy_equal(const struct route_policy *a, const struct route_policy *b)
 {
 	return a->engine_count == b->engine_count &&
@@ -109,11 +120,43 @@ bool route_policy_equal(const struct route_policy *a, const struct route_policy 
 	       same_items(a->compute_nodes, b->compute_nodes, sizeof(uint64_t)) &&
 	       same_items(a->io_nodes, b->io_nodes, sizeof(uint64_t)) &&
 	       same_items(a->order, b->order, sizeof(uint64_t)) &&
+	       same_groups(a->root_groups, b->root_groups) &&
+	       same_groups(a->io_groups, b->io_groups) &&
+	       same_groups(a->order_groups, b->order_groups) &&
 	       same_items(a->hop_weights, b->hop_weights, USED_BYTES(hop_weight, weight)) &&
 	       same_items(a->port_orders, b->port_orders, USED_BYTES(port_order, ports)) &&
 	       same_items(a->torus_seeds, b->torus_seeds, USED_BYTES(torus_seed, dateline)) &&
 	       same_items(a->dimension_ports, b->dimension_ports,
 			  USED_BYTES(dimension_ports, minus));
+}
+
+static void add_members(GArray **guids, GPtrArray **groups, const struct fabric *fabric)
+{
+	if (*groups && !*guids)
+		*guids = g_array_new(false, false, sizeof(uint64_t));
+	for (unsigned i = 0; *groups && i < (*groups)->len; i++)
+		fabric_each_port(port, fabric)
+			if (port_is_live_end(fabric, port) &&
+			    port_group_has((*groups)->pdata[i], fabric, port))
+				g_array_append_val(*guids, fabric->ports[port].guid);
+	*groups = NULL;
+}
+
+struct route_policy route_policy_for(const struct route_policy *policy, const struct fabric *fabric)
+{
+	struct route_policy copy = *policy;
+	GArray **arrays[] = { &copy.roots,	 &copy.compute_nodes,  &copy.io_nodes,
+			      &copy.order,	 &copy.hop_weights,    &copy.port_orders,
+			      &copy.torus_seeds, &copy.dimension_ports };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+		if (*arrays[i])
+			*arrays[i] = g_array_copy(*arrays[i]);
+	copy.tables_path = g_strdup(policy->tables_path);
+	add_members(&copy.roots, &copy.root_groups, fabric);
+	add_members(&copy.io_nodes, &copy.io_groups, fabric);
+	add_members(&copy.order, &copy.order_groups, fabric);
+	return copy;
 }
 
 void route_policy_clear(struct route_policy *policy)
@@ -125,6 +168,9 @@ void route_policy_clear(struct route_policy *policy)
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		if (arrays[i])
 			g_array_unref(arrays[i]);
+	g_clear_pointer(&policy->root_groups, g_ptr_array_unref);
+	g_clear_pointer(&policy->io_groups, g_ptr_array_unref);
+	g_clear_pointer(&policy->order_groups, g_ptr_array_unref);
 	g_free(policy->tables_path);
 	*policy = (struct route_policy){ 0 };
 }

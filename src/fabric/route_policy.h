@@ -62,8 +62,10 @@ struct route_policy {
 	GArray *compute_nodes; /* GUIDs: cn_guid_file */
 	GArray *io_nodes;      /* GUIDs: io_guid_file; opa-fm's RouteLast */
 	GArray *order;	       /* GUIDs: guid_routing_order_file; opa-fm's DGRoutingOrder groups */
-	GArray *hop_weights;   /* struct hop_weight: hop_weights_file */
-	GArray *port_orders;   /* struct port_order: port_search_ordering_file */
+	/* struct port_group: what route_policy_for() adds to `roots`, `io_nodes` and `order`. */
+	GPtrArray *root_groups, *io_groups, *order_groups;
+	GArray *hop_weights; /* struct hop_weight: hop_weights_file */
+	GArray *port_orders; /* struct port_order: port_search_ordering_file */
 
 	/* Sizes are 0 if not given. torus-2QoS has seeds, and opa-fm's dor has port pairs. */
 	unsigned dimension_size[MAX_DIMENSIONS];
@@ -93,6 +95,10 @@ bool route_policy_set_engines(struct route_policy *policy, const char *list, GEr
 
 /* Whether both ask for the same routes. What a file of tables holds is not looked at. */
 bool route_policy_equal(const struct route_policy *a, const struct route_policy *b);
+
+/* A copy, to be cleared, in which the groups have become the GUIDs that they name in a fabric. */
+struct route_policy route_policy_for(const struct route_policy *policy,
+				     const struct fabric *fabric);
 
 /* Frees the arrays and the path, and leaves zeros. */
 void route_policy_clear(struct route_policy *policy);

@@ -53,3 +53,11 @@ const struct policy_view *snapshot_view(const struct snapshot *snapshot)
 		g_once_init_leave(view, policy_view_new(snapshot->policy, snapshot->fabric));
 	return *view;
 }
+
+void snapshot_inherit_view(struct snapshot *snapshot, const struct snapshot *earlier)
+{
+	const struct policy_view *view = earlier ? g_atomic_pointer_get(&earlier->view) : NULL;
+
+	if (view && earlier->fabric == snapshot->fabric && earlier->policy == snapshot->policy)
+		snapshot->view = policy_view_ref(view);
+}

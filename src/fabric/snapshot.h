@@ -44,3 +44,7 @@ void snapshot_unref(const struct snapshot *snapshot);
 
 /* The policy laid over the fabric: see fabric/policy_view.h. */
 const struct policy_view *snapshot_view(const struct snapshot *snapshot);
+
+/* Before `snapshot` is shared: takes over the view of an earlier one (or NULL), if it still fits.
+ */
+void snapshot_inherit_view(struct snapshot *snapshot, const struct snapshot *earlier);

@@ -101,7 +101,8 @@ static bool is_named(const struct load *load, const char *option)
 	const char *path = path_in(&load->policy->options, option);
 	const char *usual = path_in(&default_options, option);
 
-	if (!path || !usual || set_by_flag(load->line, option))
+	if (!path || !usual || set_by_flag(load->line, option) ||
+	    !g_strcmp0(path, load->line->config_file))
 		return path;
 	for (size_t i = 0; i < G_N_ELEMENTS(usual_folders); i++)
 		if (g_str_has_prefix(path, usual_folders[i]) &&
@@ -203,18 +204,40 @@ static bool read_routing(struct load *load)
 		read_hints(load, "torus_config", torus_config_read));
 }
 
+/* Flags prevail over opafm.xml as they do over opensm.conf. */
+static bool read_opafm(struct load *load)
+{
+	struct options *options = &load->policy->options;
+	uint8_t log_flags = options->log_flags;
+
+	if (is_named(load, "partition_config_file"))
+		return error_fail(load->error,
+				  "%s and %s both say who may talk; name only one, and set "
+				  "opafm_file to (null) if it is the first",
+				  options->partition_config_file, options->opafm_file);
+	if (!read_file(load, "opafm_file", options->opafm_file, opafm_read))
+		return false;
+	apply_flags(load->line, options);
+	options->log_flags = log_flags;
+	return true;
+}
+
+/* A host may manage a fabric of each kind, so each dialect leaves the other's usual file alone. */
 static bool read_membership(struct load *load, enum dialect dialect)
 {
-	if (dialect == DIALECT_OPA && !is_named(load, "partition_config_file")) {
-		struct options options = load->policy->options;
+	struct options options = load->policy->options;
 
+	if (is_named(load, "opafm_file") || (dialect == DIALECT_OPA && options.opafm_file &&
+					     !may_skip(load->line, options.opafm_file)))
+		return read_opafm(load);
+	if (dialect == DIALECT_OPA && !is_named(load, "partition_config_file")) {
 		policy_unref(load->policy);
 		load->policy = policy_new_omni_path();
 		load->policy->options = options;
 		return true;
 	}
 	return read_rules(load, "partition_config_file", partitions_read) &&
-	       (!load->policy->options.qos || read_rules(load, "qos_policy_file", qos_policy_read));
+	       (!options.qos || read_rules(load, "qos_policy_file", qos_policy_read));
 }
 
 struct policy *config_load(const struct command_line *line, enum dialect dialect, GPtrArray *notes,

@@ -20,6 +20,9 @@ char *partitions_to_string(const struct policy *policy);
 policy_reader qos_policy_read;
 policy_reader prefix_routes_read;
 
+/* opafm.xml: virtual fabrics take the place of the partitions, and it sets options too. */
+policy_reader opafm_read;
+
 /* Never fails: a bad line is named in `notes`, and the good ones apply. */
 policy_reader node_names_read;
 
@@ -39,6 +42,12 @@ char *config_item(char **cursor, const char *separators);
  */
 void config_note(GPtrArray *notes, const struct text *text, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
+
+/* One note that names them all, if there are any. */
+void config_note_unsupported(GPtrArray *notes, const struct text *text, const GPtrArray *names);
+
+/* Into an unsigned field of any size. */
+void config_store(void *field, size_t size, uint64_t value);
 
 /* Whether two words differ by no more than a slip or two of the fingers. Case is ignored. */
 bool config_resembles(const char *word, const char *known);

@@ -1,7 +1,7 @@
 /* What the readers of policy files share. */
 #include "files/config_files.h"
 
-enum { MAX_NOTES = 100, LONGEST_KEYWORD = 62 };
+enum { MAX_NOTES = 100, MAX_LISTED = 400, LONGEST_KEYWORD = 62 };
 
 bool config_parse_number(const char *word, uint64_t most, uint64_t *value)
 {
@@ -45,6 +45,30 @@ void config_note(GPtrArray *notes, const struct text *text, const char *format, 
 	g_string_append_vprintf(note, format, arguments);
 	va_end(arguments);
 	g_ptr_array_add(notes, g_string_free(note, false));
+}
+
+void config_note_unsupported(GPtrArray *notes, const struct text *text, const GPtrArray *names)
+{
+	g_autoptr(GString) list = g_string_new(NULL);
+
+	for (unsigned i = 0; i < MIN(names->len, MAX_LISTED); i++)
+		g_string_append_printf(list, "%s%s", i ? ", " : "", (char *)names->pdata[i]);
+	if (names->len)
+		config_note(notes, NULL, "%s: %u %s not supported and ignored: %s%s", text->name,
+			    names->len, names->len == 1 ? "option is" : "options are", list->str,
+			    names->len > MAX_LISTED ? ", ..." : "");
+}
+
+void config_store(void *field, size_t size, uint64_t value)
+{
+	if (size == 1)
+		*(uint8_t *)field = value;
+	else if (size == 2)
+		*(uint16_t *)field = value;
+	else if (size == 4)
+		*(uint32_t *)field = value;
+	else
+		*(uint64_t *)field = value;
 }
 
 static bool same_letter(char a, char b)

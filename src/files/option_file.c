@@ -2,7 +2,7 @@
 #include "files/config_files.h"
 #include "files/option_table.h"
 
-enum { MAX_NAME = 64, MAX_LISTED = 400 };
+enum { MAX_NAME = 64 };
 
 /* Sites also write "name=value" and "name: value", and put quotes round a value. */
 static char *cut_value(char *end_of_name)
@@ -37,22 +37,6 @@ static bool check_unknown(const struct text *text, const char *name, GError **er
 	return true;
 }
 
-static void summarise(const struct text *text, GPtrArray *unknown, GPtrArray *notes)
-{
-	unsigned count = unknown->len;
-
-	if (!count)
-		return;
-	g_ptr_array_set_size(unknown, MIN(count, MAX_LISTED));
-	g_ptr_array_add(unknown, NULL);
-
-	g_autofree char *names = g_strjoinv(", ", (char **)unknown->pdata);
-
-	config_note(notes, NULL, "%s: %u %s not supported and ignored: %s%s", text->name, count,
-		    count == 1 ? "option is" : "options are", names,
-		    count > MAX_LISTED ? ", ..." : "");
-}
-
 bool options_read(struct options *options, struct text *text, GString *skipped, GPtrArray *notes,
 		  GError **error)
 {
@@ -80,7 +64,7 @@ bool options_read(struct options *options, struct text *text, GString *skipped, 
 		if (!row || !option_works(row))
 			g_string_append_printf(skipped, "%s %s\n", name, value);
 	}
-	summarise(text, unknown, notes);
+	config_note_unsupported(notes, text, unknown);
 	return true;
 }
 

@@ -35,14 +35,7 @@ static bool parse_number(const struct option_row *row, char *word, void *field)
 
 	if (!config_parse_number(word, most_of(row), &value) || value < row->least)
 		return false;
-	if (row->size == 1)
-		*(uint8_t *)field = value;
-	else if (row->size == 2)
-		*(uint16_t *)field = value;
-	else if (row->size == 4)
-		*(uint32_t *)field = value;
-	else
-		*(uint64_t *)field = value;
+	config_store(field, row->size, value);
 	return true;
 }
 

@@ -6,8 +6,6 @@
 
 #include "files/config_files.h"
 
-enum { MAX_GROUPS = 4096 };
-
 enum group_flag { MTU, RATE, SL, SCOPE, QKEY, TRAFFIC_CLASS, FLOW_LABEL, GROUP_FLAGS };
 
 static const struct {
@@ -133,9 +131,10 @@ static bool add_groups(struct reader *reader, struct partition_group group, stru
 	struct partition *partition = reader->now.partition;
 	unsigned scopes = flags.values[SCOPE] ? flags.values[SCOPE] : 1 << SCOPE_LINK_LOCAL;
 
-	if (partition->groups->len >= MAX_GROUPS)
+	if (partition->groups->len >= PARTITION_MAX_GROUPS)
 		return text_fail(reader->text, reader->error,
-				 "a partition may have %d multicast groups at most", MAX_GROUPS);
+				 "a partition may have %d multicast groups at most",
+				 PARTITION_MAX_GROUPS);
 	group.mtu = flags.values[MTU];
 	group.rate = flags.values[RATE];
 	group.sl = flags.values[SL];
