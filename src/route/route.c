@@ -1,6 +1,10 @@
 #include "route/route.h"
 
+#include <inttypes.h>
+
 #include "route/engine/engines.h"
+#include "route/engine/prune.h"
+#include "route/repair.h"
 #include "route/verify.h"
 
 static double seconds_since(gint64 start)
@@ -8,15 +12,50 @@ static double seconds_since(gint64 start)
 	return (g_get_monotonic_time() - start) / (double)G_USEC_PER_SEC;
 }
 
-static bool try_engine(struct routing *routing, const struct job *job, enum engine engine)
+static struct verdict *judge(struct routing *routing, const struct job *job,
+			     const struct tables *tables)
 {
 	struct verify_options options = { .threads = job->threads };
+	gint64 start = g_get_monotonic_time();
+	struct verdict *verdict;
+
+	job_report(job, "verifying", 0, 0);
+	verdict = verify_tables(job->graph->fabric, tables, &options);
+	routing->verify_s += seconds_since(start);
+	return verdict;
+}
+
+/* Replaces the verdict only with one that is safe, so that a refusal gives the engine's own fault.
+ */
+static void fill_in(struct routing *routing, const struct job *job, struct tables *tables,
+		    bool from_host_routes)
+{
+	struct verdict *verdict;
+	uint64_t filled = 0;
+
+	job_report(job, "filling in", 0, 0);
+	if (from_host_routes)
+		prune_to_host_routes(job, tables);
+	if (!repair_fill(job->graph, tables, job->threads, &filled))
+		return;
+	verdict = judge(routing, job, tables);
+	if (!verdict->safe) {
+		verdict_free(verdict);
+		return;
+	}
+	job_note(job, "%s: %" PRIu64 " entries %s were filled in safely",
+		 engine_name(routing->engine), filled,
+		 from_host_routes ? "outside its routes between hosts" : "that it left out");
+	verdict_free(routing->verdict);
+	routing->verdict = verdict;
+}
+
+static bool try_engine(struct routing *routing, const struct job *job, enum engine engine)
+{
 	g_autoptr(GError) error = NULL;
 	g_autofree char *summary = NULL;
-	gint64 start = g_get_monotonic_time();
 	struct tables *tables = engine_run(engine, job, &error);
 
-	routing->route_s += seconds_since(start);
 	routing->engine = engine;
 	g_clear_pointer(&routing->verdict, verdict_free);
 	if (!tables) {
@@ -24,10 +63,11 @@ static bool try_engine(struct routing *routing, const struct job *job, enum engi
 			 error->message);
 		return false;
 	}
-	job_report(job, "verifying", 0, 1);
-	start = g_get_monotonic_time();
-	routing->verdict = verify_tables(job->graph->fabric, tables, &options);
-	routing->verify_s += seconds_since(start);
+	routing->verdict = judge(routing, job, tables);
+	if (!routing->verdict->safe && !tables->lanes && !routing->verdict->cyclic)
+		fill_in(routing, job, tables, false);
+	if (!routing->verdict->safe && !tables->lanes)
+		fill_in(routing, job, tables, true);
 	if (routing->verdict->safe) {
 		routing->tables = tables;
 		return true;
@@ -62,13 +102,15 @@ struct routing *route_fabric(const struct fabric *fabric, const struct route_pol
 	static const struct route_policy defaults;
 	struct routing *routing = g_new0(struct routing, 1);
 	gint64 start = g_get_monotonic_time();
+	struct route_policy resolved = route_policy_for(policy ? policy : &defaults, fabric);
 	struct job job;
 
 	routing->notes = g_ptr_array_new_with_free_func(g_free);
-	job_init(&job, fabric, policy ? policy : &defaults, progress, routing->notes);
-	routing->route_s = seconds_since(start);
+	job_init(&job, fabric, &resolved, progress, routing->notes);
 	try_engines(routing, &job);
 	job_clear(&job);
+	route_policy_clear(&resolved);
+	routing->route_s = seconds_since(start) - routing->verify_s;
 	return routing;
 }
 

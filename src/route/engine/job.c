@@ -3,7 +3,7 @@
 #include "route/parallel.h"
 
 /* A host, with what decides its turn. */
-struct turn {
+struct place {
 	uint32_t listed; /* its place in the routing order */
 	uint32_t kind;	 /* compute nodes, then others, then I/O nodes */
 	const char *name;
@@ -23,6 +23,20 @@ void job_report(const struct job *job, const char *stage, uint32_t done, uint32_
 {
 	if (job->progress)
 		job->progress->report(job->progress->context, stage, done, total);
+}
+
+unsigned job_lanes(const struct job *job, unsigned most)
+{
+	const struct graph *graph = job->graph;
+
+	if (job->policy->most_lanes)
+		most = MIN(most, job->policy->most_lanes);
+	for (uint32_t id = 0; id < graph->channel_count; id++) {
+		const struct port *port = &graph->fabric->ports[graph_channel_port(graph, id)];
+
+		most = MIN(most, port->lanes ? port->lanes : port->lane_cap);
+	}
+	return MAX(most, 1);
 }
 
 /* The ports that a GUID names: one by its own GUID, else all of a node's. */
@@ -57,6 +71,16 @@ uint32_t job_find_vertex(const struct job *job, uint64_t guid)
 	return NO_VERTEX;
 }
 
+uint32_t job_find_switch(const struct job *job, uint64_t guid)
+{
+	const struct fabric *fabric = job->graph->fabric;
+	port_id first, last;
+
+	return guid && find_ports(fabric, guid, &first, &last) && port_is_on_switch(fabric, first)
+		       ? job->graph->vertex_of[port_node(fabric, first)->switch_index]
+		       : NO_VERTEX;
+}
+
 uint32_t *job_places_in(const struct job *job, const GArray *guids)
 {
 	const struct fabric *fabric = job->graph->fabric;
@@ -70,9 +94,9 @@ uint32_t *job_places_in(const struct job *job, const GArray *guids)
 	return places;
 }
 
-static int by_turn(const void *a, const void *b)
+static int by_place(const void *a, const void *b)
 {
-	const struct turn *x = a, *y = b;
+	const struct place *x = a, *y = b;
 	int names;
 
 	if (x->listed != y->listed)
@@ -84,27 +108,27 @@ static int by_turn(const void *a, const void *b)
 }
 
 /* Unless told otherwise, hosts go by name, because that is how schedulers number ranks. */
-static struct turn *sort_hosts(struct job *job)
+static struct place *sort_hosts(struct job *job)
 {
 	const struct graph *graph = job->graph;
 	g_autofree uint32_t *listed = job_places_in(job, job->policy->order);
 	g_autofree uint32_t *compute = job_places_in(job, job->policy->compute_nodes);
 	g_autofree uint32_t *io = job_places_in(job, job->policy->io_nodes);
-	struct turn *turns = g_new(struct turn, graph->target_count + 1);
+	struct place *hosts = g_new(struct place, graph->target_count + 1);
 
 	for (uint32_t id = 0; id < graph->target_count; id++) {
 		port_id end = graph->targets[id].end;
 
 		if (graph->targets[id].host)
-			turns[job->host_count++] = (struct turn){
+			hosts[job->host_count++] = (struct place){
 				.listed = listed[end] - 1, /* last if it is not listed */
 				.kind = io[end] ? 2 : !compute[end],
 				.name = port_node(graph->fabric, end)->description,
 				.target = id,
 			};
 	}
-	qsort(turns, job->host_count, sizeof *turns, by_turn);
-	return turns;
+	qsort(hosts, job->host_count, sizeof *hosts, by_place);
+	return hosts;
 }
 
 /*
@@ -125,6 +149,9 @@ static void lend_columns(struct job *job, uint32_t vertex, uint32_t *columns, ui
 		job->sequence[job->column_count] = job->column_count;
 		columns[count] = job->column_count++;
 	}
+	job->last_column[vertex] = count ? columns[count - 1] : NO_COLUMN;
+	for (uint32_t i = 0; i < count; i++)
+		job->sibling[columns[(i + 1) % count]] = columns[i];
 	graph_each_target(id, graph, vertex) {
 		const struct target *target = &graph->targets[id];
 		uint32_t own = 0;
@@ -141,20 +168,22 @@ static void list_columns(struct job *job)
 	enum { MOST_PORTS = 256 };
 	const struct graph *graph = job->graph;
 	uint32_t lids = fabric_top_lid(graph->fabric) + 1;
-	g_autofree struct turn *turns = sort_hosts(job);
+	g_autofree struct place *hosts = sort_hosts(job);
 	g_autofree uint32_t *by_vertex = g_new(uint32_t, graph->target_count + 1);
 	g_autofree uint32_t *filled = g_new0(uint32_t, graph->vertex_count + 1);
 	uint32_t batches = (job->host_count + BATCH - 1) / BATCH;
 
 	job->column_vertex = g_new(uint32_t, lids);
 	job->sequence = g_new(uint32_t, lids);
+	job->sibling = g_new(uint32_t, lids);
+	job->last_column = g_new(uint32_t, graph->vertex_count + 1);
 	job->lid_column = g_new(uint32_t, lids);
 	memset(job->lid_column, 0xff, lids * sizeof(uint32_t));
 	for (uint32_t batch = 0; batch < batches; batch++)
 		for (uint32_t turn = batch; turn < job->host_count; turn += batches)
 			job->sequence[turn] = job->column_count++;
 	for (uint32_t turn = 0; turn < job->host_count; turn++) {
-		const struct target *host = &graph->targets[turns[turn].target];
+		const struct target *host = &graph->targets[hosts[turn].target];
 		uint32_t column = job->sequence[turn];
 
 		job->column_vertex[column] = host->vertex;
@@ -205,5 +234,7 @@ void job_clear(struct job *job)
 	g_free(job->column_vertex);
 	g_free(job->slowness);
 	g_free(job->sequence);
+	g_free(job->sibling);
+	g_free(job->last_column);
 	g_free(job->lid_column);
 }

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "route/engine/draft.h"
 #include "route/engine/homes.h"
+#include "route/engine/sketch.h"
 
 enum { CHOICE_BITS = 8, COST_BITS = 23, NOISE_ROWS = 256 };
 
@@ -33,13 +33,13 @@ struct strand_class {
 
 /* What all batches share. */
 struct sweep {
-	struct draft *draft;
+	struct sketch *sketch;
 	struct rank *ranks;
 	uint32_t depth; /* the most steps that a route can go up */
 	struct arc *up;
-	struct arc *down; /* the same arcs, with the channel that comes back */
-	bool *leads_up;	  /* by channel */
-	uint32_t *cost;	  /* by channel, with its number in the lowest byte */
+	struct arc *down;  /* the same arcs, with the channel that comes back */
+	uint32_t *far_end; /* by channel: twice the vertex that it enters, plus 1 if that is up */
+	uint32_t *cost;	   /* by channel, with its number in the lowest byte */
 
 	uint32_t *tier;
 	struct strand *strands;
@@ -56,9 +56,15 @@ struct sweeper;
 struct sweeper *sweeper_new(const struct sweep *sweep);
 void sweeper_free(struct sweeper *sweeper);
 
+/*
+ * A sweeper works on its own copy of a batch's choices, since in the sketch each vertex's are on
+ * another page. Only the columns that are then routed may be left unread.
+ */
+void sweeper_read(struct sweeper *sweeper, uint32_t batch);
+void sweeper_write(const struct sweeper *sweeper, uint32_t batch);
+
 /* In both, `columns` has a bit for each column of the batch that is meant. */
 void sweeper_route(struct sweeper *sweeper, uint32_t batch, unsigned columns);
 
 /* Adds to `load`, times `sign`, the traffic from all hosts to those columns. */
-void sweeper_tally(struct sweeper *sweeper, uint32_t batch, unsigned columns, int32_t *load,
-		   int sign);
+void sweeper_tally(struct sweeper *sweeper, unsigned columns, int32_t *load, int sign);

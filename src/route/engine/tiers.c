@@ -1,6 +1,6 @@
 #include "route/engine/tiers.h"
 
-enum { WORD = 64 };
+#include "route/engine/distance.h"
 
 /* Turns marks into distances from the nearest marked vertex; 0 where there is none in reach. */
 static uint32_t *spread(const struct graph *graph, const bool *marked)
@@ -27,72 +27,27 @@ static uint32_t *spread(const struct graph *graph, const bool *marked)
 	return distance;
 }
 
-/* Searches breadth first from 64 vertices at once, one to a bit. `words` has three per vertex. */
-static void add_distances(const struct graph *graph, const uint32_t *sources, unsigned count,
-			  uint64_t *words, uint64_t *sum)
-{
-	uint64_t *seen = words, *front = seen + graph->vertex_count;
-	uint64_t *next = front + graph->vertex_count;
-	uint64_t all = UINT64_MAX >> (WORD - count);
-
-	memset(words, 0, 2 * sizeof *words * graph->vertex_count);
-	for (unsigned bit = 0; bit < count; bit++)
-		seen[sources[bit]] = front[sources[bit]] = UINT64_C(1) << bit;
-	for (uint64_t distance = 1, moved = 1; moved; distance++) {
-		moved = 0;
-		for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++) {
-			uint64_t arrived = 0;
-
-			if (seen[vertex] != all)
-				graph_each_channel(id, graph, vertex)
-					arrived |= front[graph->channels[id].to];
-			moved |= next[vertex] = arrived &= ~seen[vertex];
-			seen[vertex] |= arrived;
-			sum[vertex] += distance * __builtin_popcountll(arrived);
-		}
-		memcpy(front, next, sizeof *words * graph->vertex_count);
-	}
-}
-
-/* For each vertex, the sum of its distances from the marked ones. */
-static uint64_t *remoteness(const struct graph *graph, const bool *marked)
-{
-	g_autofree uint64_t *words = g_new(uint64_t, 3 * graph->vertex_count + 1);
-	uint64_t *sum = g_new0(uint64_t, graph->vertex_count + 1);
-	uint32_t sources[WORD];
-	unsigned count = 0;
-
-	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++) {
-		if (marked[vertex])
-			sources[count++] = vertex;
-		if (count == WORD || (count && vertex + 1 == graph->vertex_count)) {
-			add_distances(graph, sources, count, words, sum);
-			count = 0;
-		}
-	}
-	return sum;
-}
-
 /* A leaf has a fair share of hosts, or else lies further out than all its neighbours. */
 uint32_t *tiers_detect(const struct job *job)
 {
 	const struct graph *graph = job->graph;
 	g_autofree bool *leaf = g_new0(bool, graph->vertex_count + 1);
+	g_autofree uint32_t *counted = g_new(uint32_t, graph->vertex_count + 1);
 	g_autofree uint64_t *remote = NULL;
 	uint64_t squares = 0;
 
 	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++)
 		squares += graph->vertices[vertex].hosts * graph->vertices[vertex].hosts;
 	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++)
-		leaf[vertex] =
+		counted[vertex] =
 			2 * (uint64_t)graph->vertices[vertex].hosts * job->host_count > squares;
-	remote = remoteness(graph, leaf);
+	remote = distance_sums(graph, counted);
 	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++) {
 		bool outermost = true;
 
 		graph_each_channel(id, graph, vertex)
 			outermost &= remote[graph->channels[id].to] < remote[vertex];
-		leaf[vertex] |= outermost;
+		leaf[vertex] = counted[vertex] || outermost;
 	}
 	return spread(graph, leaf);
 }
@@ -236,4 +191,39 @@ uint32_t *tiers_order(const struct graph *graph, const uint32_t *tier)
 	g_free(ordering.placed);
 	g_free(ordering.met);
 	return ordering.order;
+}
+
+uint32_t *tiers_spanning_tree(const struct graph *graph, uint32_t *place)
+{
+	g_autofree uint32_t *flat = g_new0(uint32_t, graph->vertex_count + 1);
+	g_autofree uint32_t *order = tiers_order(graph, flat);
+	uint32_t *parent = g_new(uint32_t, graph->vertex_count + 1);
+
+	for (uint32_t i = 0; i < graph->vertex_count; i++)
+		place[order[i]] = i;
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++) {
+		uint32_t earliest = place[vertex];
+
+		parent[vertex] = NO_CHANNEL;
+		graph_each_channel(id, graph, vertex)
+			if (place[graph->channels[id].to] < earliest) {
+				earliest = place[graph->channels[id].to];
+				parent[vertex] = id;
+			}
+	}
+	return parent;
+}
+
+static bool tree_has(const struct graph *graph, const uint32_t *parent, uint32_t id)
+{
+	const struct channel *channel = &graph->channels[id];
+
+	return parent[channel->from] == id || parent[channel->to] == channel->reverse;
+}
+
+bool tiers_tree_has_turn(const struct graph *graph, const uint32_t *parent, uint32_t in,
+			 uint32_t out)
+{
+	return out != graph->channels[in].reverse && tree_has(graph, parent, in) &&
+	       tree_has(graph, parent, out);
 }

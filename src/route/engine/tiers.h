@@ -21,3 +21,13 @@ uint32_t *tiers_below_roots(const struct job *job, const GArray *guids);
 
 /* Every vertex, in an order that allows the routes that climb the tiers and then descend. */
 uint32_t *tiers_order(const struct graph *graph, const uint32_t *tier);
+
+/*
+ * A breadth-first tree in each part: by vertex, the channel towards its root. Sets each vertex's
+ * `place` in the search.
+ */
+uint32_t *tiers_spanning_tree(const struct graph *graph, uint32_t *place);
+
+/* Whether a route within that tree could take one channel and then the other. */
+bool tiers_tree_has_turn(const struct graph *graph, const uint32_t *parent, uint32_t in,
+			 uint32_t out);

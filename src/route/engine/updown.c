@@ -42,8 +42,8 @@ static void rank_vertices(struct sweep *sweep, const struct graph *graph)
 		graph_each_channel(id, graph, rank->vertex) {
 			const struct channel *channel = &graph->channels[id];
 
-			sweep->leads_up[id] = depth[channel->to];
-			if (!sweep->leads_up[id])
+			sweep->far_end[id] = 2 * channel->to + (depth[channel->to] > 0);
+			if (!depth[channel->to])
 				continue;
 			sweep->up[arcs] = (struct arc){ channel->to, id };
 			sweep->down[arcs++] = (struct arc){ channel->to, channel->reverse };
@@ -122,11 +122,11 @@ static void updown_init(struct updown *updown, const struct job *job, uint32_t *
 		.job = job,
 		.base = g_new0(uint32_t, channels),
 		.sweep = {
-			.draft = draft_new(job),
+			.sketch = sketch_new(job),
 			.ranks = g_new(struct rank, graph->vertex_count + 1),
 			.up = g_new(struct arc, channels / 2),
 			.down = g_new(struct arc, channels / 2),
-			.leads_up = g_new(bool, channels),
+			.far_end = g_new(uint32_t, channels),
 			.cost = g_new(uint32_t, channels),
 			.tier = tier ? tier : g_new0(uint32_t, graph->vertex_count + 1),
 			.strands = homes_number_strands(graph),
@@ -149,9 +149,10 @@ static void updown_init(struct updown *updown, const struct job *job, uint32_t *
 static void updown_clear(struct updown *updown)
 {
 	struct sweep *sweep = &updown->sweep;
-	void *arrays[] = { updown->base,    sweep->ranks,   sweep->up,	 sweep->down,
-			   sweep->leads_up, sweep->cost,    sweep->tier, sweep->homes,
-			   sweep->strands,  sweep->class_of };
+	void *arrays[] = {
+		updown->base, sweep->ranks, sweep->up,	  sweep->down,	  sweep->far_end,
+		sweep->cost,  sweep->tier,  sweep->homes, sweep->strands, sweep->class_of
+	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_free(arrays[i]);
@@ -183,11 +184,12 @@ static void follow_homes_run(void *context, uint32_t run, unsigned thread)
 		unsigned all = columns_before(batch, job->column_count);
 		unsigned hosts = columns_before(batch, job->host_count);
 
-		if (all)
-			sweeper_route(updown->sweepers[thread], batch, all);
+		if (!all)
+			break;
+		sweeper_route(updown->sweepers[thread], batch, all);
+		sweeper_write(updown->sweepers[thread], batch);
 		if (hosts)
-			sweeper_tally(updown->sweepers[thread], batch, hosts, updown->loads[thread],
-				      1);
+			sweeper_tally(updown->sweepers[thread], hosts, updown->loads[thread], 1);
 	}
 }
 
@@ -199,12 +201,12 @@ static void follow_homes(struct updown *updown)
 		      updown);
 	for (unsigned thread = 0; thread < job->threads; thread++)
 		for (uint32_t id = 0; id < job->graph->channel_count; id++)
-			updown->sweep.draft->load[id] += updown->loads[thread][id];
+			updown->sweep.sketch->load[id] += updown->loads[thread][id];
 }
 
 VECTORIZED static void price_channels(struct updown *updown, float scale)
 {
-	const int32_t *restrict load = updown->sweep.draft->load;
+	const int32_t *restrict load = updown->sweep.sketch->load;
 	const float *restrict slowness = updown->job->slowness;
 	const uint32_t *restrict base = updown->base;
 	float most = MOST_LOAD_COST * updown->grain;
@@ -222,22 +224,34 @@ VECTORIZED static void price_channels(struct updown *updown, float scale)
 	}
 }
 
+/* A host whose further LIDs have spare columns stays at home, or it might move in with them. */
+static unsigned movable_columns(const struct job *job, uint32_t first, uint32_t end)
+{
+	unsigned columns = 0;
+
+	for (uint32_t column = first; column < end; column++)
+		if (job->last_column[job->column_vertex[column]] < job->host_count)
+			columns |= 1U << column % BATCH;
+	return columns;
+}
+
 static void balance_slice(struct updown *updown, uint32_t first, uint32_t end, unsigned width)
 {
 	struct sweeper *sweeper = updown->sweepers[0];
-	int32_t *load = updown->sweep.draft->load;
-	float scale = TYPICAL * updown->grain / draft_typical_load(updown->sweep.draft);
+	int32_t *load = updown->sweep.sketch->load;
+	float scale = TYPICAL * updown->grain / sketch_typical_load(updown->sweep.sketch);
 
 	job_report(updown->job, "balancing", first, updown->job->host_count);
 	for (; first < end; first += width) {
 		uint32_t batch = first / BATCH;
-		unsigned columns =
-			((1U << width) - 1) << first % BATCH & columns_before(batch, end);
+		unsigned columns = movable_columns(updown->job, first, MIN(first + width, end));
 
-		sweeper_tally(sweeper, batch, columns, load, -1);
+		sweeper_read(sweeper, batch);
+		sweeper_tally(sweeper, columns, load, -1);
 		price_channels(updown, scale);
 		sweeper_route(sweeper, batch, columns);
-		sweeper_tally(sweeper, batch, columns, load, 1);
+		sweeper_tally(sweeper, columns, load, 1);
+		sweeper_write(sweeper, batch);
 	}
 }
 
@@ -248,7 +262,7 @@ static void balance(struct updown *updown)
 	uint32_t hosts = job->host_count;
 	unsigned width = hosts < 512 ? 1 : hosts < 2048 ? 4 : BATCH;
 	uint32_t slice = MAX(hosts / SLICES_PER_PASS / BATCH * BATCH, LEAST_SLICE);
-	double crowding = draft_crowding(updown->sweep.draft);
+	double crowding = sketch_crowding(updown->sweep.sketch);
 
 	for (unsigned pass = 0; pass < MOST_PASSES && crowding > 0; pass++)
 		for (uint32_t first = 0; first < hosts; first += slice) {
@@ -257,13 +271,13 @@ static void balance(struct updown *updown)
 			double before = crowding;
 
 			balance_slice(updown, first, end, width);
-			crowding = draft_crowding(updown->sweep.draft);
+			crowding = sketch_crowding(updown->sweep.sketch);
 			if (100 * (1 - crowding / before) < work / SWEEPS_PER_PERCENT)
 				return;
 		}
 }
 
-struct draft *updown_route(const struct job *job, uint32_t *tier)
+struct sketch *updown_route(const struct job *job, uint32_t *tier)
 {
 	struct updown updown;
 
@@ -271,5 +285,5 @@ struct draft *updown_route(const struct job *job, uint32_t *tier)
 	follow_homes(&updown);
 	balance(&updown);
 	updown_clear(&updown);
-	return updown.sweep.draft;
+	return updown.sweep.sketch;
 }

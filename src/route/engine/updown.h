@@ -1,7 +1,7 @@
 /* Up/down routing: safe on one lane on any graph, and the best there is on trees. */
 #pragma once
 
-#include "route/engine/draft.h"
+#include "route/engine/sketch.h"
 
 /* Takes over `tier` (see tiers.h). With NULL, all switches count as leaves. */
-struct draft *updown_route(const struct job *job, uint32_t *tier);
+struct sketch *updown_route(const struct job *job, uint32_t *tier);
