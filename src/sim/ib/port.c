@@ -97,13 +97,17 @@ static unsigned enabled_mask(unsigned kind, const uint8_t *stored, struct link_m
 	return enabled == choices[kind].off ? 0 : enabled;
 }
 
-/* A switch shows and takes extended speeds only from a manager that says it knows of them. */
+/*
+ * A switch may leave out the extended speeds unless it is asked for them. Managers are held to
+ * that; ibnetdiscover and its kin never ask, and real switches tell them all the same.
+ */
 static unsigned choices_in(const struct sim_request *request)
 {
-	return sim_request_node(request)->type != NODE_SWITCH ||
-			       request->modifier & IB_PORT_INFO_EXTENDED_SPEEDS
-		       ? CHOICES
-		       : SPEEDS_EXT;
+	bool from_manager = request->sim->fabric->ports[request->sender].capabilities & CAP_IS_SM;
+	bool asked = request->modifier & IB_PORT_INFO_EXTENDED_SPEEDS;
+
+	return sim_request_node(request)->type == NODE_SWITCH && from_manager && !asked ? SPEEDS_EXT
+											: CHOICES;
 }
 
 static bool fdr10_is_supported(const struct port *port)

@@ -1,7 +1,6 @@
 #include "rig.h"
 
 #include "fabric/shapes.h"
-#include "sim/device.h"
 
 enum { CLIENT_LID = 1, SERVER_LID = 2 };
 
@@ -35,8 +34,6 @@ static void set_up_host(struct rig *rig, struct host *host, port_id port, uint32
 	fabric->ports[port].lid = lid;
 	fabric->ports[port].state = facing->state = PORT_ACTIVE;
 	sim_held_write(rig->sim, port, HELD_PKEYS, 0, full_member, sizeof full_member);
-	sim_held_write(rig->sim, fabric->ports[port].peer, HELD_PKEYS, 0, full_member,
-		       sizeof full_member);
 	table->unicast = g_realloc(table->unicast, LFT_BLOCK_LIDS);
 	table->unicast_size = LFT_BLOCK_LIDS;
 	table->unicast_top = lid;
@@ -62,6 +59,9 @@ struct rig *rig_new(struct sim_options options)
 	rig->loop = loop_new_virtual(options.seed);
 	rig->sim = sim_new(rig->loop, topology, &options);
 	fabric_unref(topology);
+	rig->devices = *rig->sim->dialect;
+	rig->devices.has_lane = NULL;
+	rig->sim->dialect = &rig->devices;
 	set_up_host(rig, &rig->client, home, CLIENT_LID);
 	set_up_host(rig, &rig->server, other, SERVER_LID);
 	return rig;

@@ -1,6 +1,7 @@
 /* Two hosts on one switch, configured by hand, with an open umad device on each. */
 #pragma once
 
+#include "sim/device.h"
 #include "sim/kernel/kernel.h"
 #include "support/unit.h"
 
@@ -23,6 +24,7 @@ struct rig {
 	struct loop *loop;
 	struct sim *sim;
 	enum dialect dialect;
+	struct sim_dialect devices; /* the dialect's, but needing no lanes set up */
 	struct host client, server;
 };
 
