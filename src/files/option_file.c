@@ -123,7 +123,7 @@ char *options_manual(void)
 		"Every option of `opensm.conf` and the flag that sets it. `weftd --option NAME=VALUE` "
 		"sets any of them.\n[configuration.md](configuration.md) covers the files and their "
 		"syntax. This page is made from\n`src/files/option_table.c`: after a change there, run "
-		"`WEFT_UPDATE=1 build/unit/files_options_test`.\n");
+		"`WEFT_UPDATE=1 build/unit/policy_options_test`.\n");
 
 	option_each_row(row) {
 		if (row->type == OPTION_HEADING)
