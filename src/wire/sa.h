@@ -70,7 +70,10 @@ enum sa_selector { SELECT_GREATER, SELECT_LESS, SELECT_EXACTLY, SELECT_BEST };
 #define GID_PREFIX(field) ((field)-64)
 #define GID_GUID(field) WIRE_AT(8, GID_PREFIX(field))
 
-enum { GID_SIZE = 16 };
+enum { GID_SIZE = 16, WHOLE_GID = WIRE_BYTES(0, GID_SIZE) };
+
+/* On Omni-Path, a GUID that stands for the LID in its lower half. */
+#define OPA_GUID_OF_LID 0x00066a0000000000ULL
 
 /* InfiniBand's ClassPortInfo, the same in every class. */
 enum {
@@ -93,7 +96,7 @@ enum {
 };
 
 enum sa_capability {
-	SA_CAP_OPTIONAL_RECORDS = 1 << 8,
+	SA_CAP_NOTICES = 1 << 1,
 	SA_CAP_MULTICAST = 1 << 9,
 	SA_CAP_MULTIPATH = 1 << 10,
 	SA_CAP_CAPABILITY_MATCH = 1 << 13,
@@ -110,7 +113,6 @@ enum sa_capability2 {
 	SA_CAP2_SEND_ONLY_FULL_MEMBER = 1 << 12,
 	SA_CAP2_WIDTH_2X = 1 << 13,
 	SA_CAP2_HDR = 1 << 15,
-	SA_CAP2_NDR = 1 << 17,
 };
 
 /* Clears SA_HEADER_SIZE bytes and writes a request's header, with no TID or key. */

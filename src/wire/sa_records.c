@@ -113,3 +113,20 @@ const struct sa_layout ib_inform_record_layout = SA_LAYOUT(
 	WIRE_AT(24, IB_INFORM_IS_GENERIC), WIRE_AT(24, IB_INFORM_SUBSCRIBE),
 	WIRE_AT(24, IB_INFORM_TYPE), WIRE_AT(24, IB_INFORM_TRAP), WIRE_AT(24, IB_INFORM_QP), 0,
 	WIRE_AT(24, IB_INFORM_RESPONSE_TIME), 0, WIRE_AT(24, IB_INFORM_PRODUCER));
+
+bool mgid_is_solicited_node(const uint8_t *mgid)
+{
+	return wire_get(mgid, MGID_SIGNATURE) == MGID_IPV6 &&
+	       wire_get(mgid, WIRE_BYTES(6, 7)) == 0x1ff;
+}
+
+void mgid_broadcast_of(const uint8_t *mgid, uint8_t *broadcast)
+{
+	memset(broadcast, 0, GID_SIZE);
+	wire_set(broadcast, MGID_MARK, 0xff);
+	wire_set(broadcast, MGID_FLAGS, 1);
+	wire_set(broadcast, MGID_SCOPE, wire_get(mgid, MGID_SCOPE));
+	wire_set(broadcast, MGID_SIGNATURE, MGID_IPV4);
+	wire_set(broadcast, MGID_PKEY, wire_get(mgid, MGID_PKEY));
+	wire_set(broadcast, MGID_SERIAL, UINT32_MAX);
+}

@@ -71,9 +71,8 @@ enum {
 	GUID_BY_FIRST_ENTRY = 1 << 4,
 };
 
-/* PortInfoRecord: with these modifier bits a capability mask matches any superset. */
+/* PortInfoRecord: with this modifier bit a capability mask matches any superset. */
 #define PORT_MATCH_CAPABILITIES 0x80000000U
-#define PORT_MATCH_CAPABILITIES2 0x40000000U
 #define PORT_BY_CAPABILITIES2 SA_COMPONENT(53)
 /* In the Options of a query: the requester understands extended link speeds. */
 enum { PORT_OPTION_EXTENDED_SPEEDS = 0x80 };
@@ -153,9 +152,18 @@ enum {
 };
 
 enum {
+	MULTIPATH_BY_RAW = 1 << 0,
+	MULTIPATH_BY_FLOW_LABEL = 1 << 2,
+	MULTIPATH_BY_TRAFFIC_CLASS = 1 << 4,
+	MULTIPATH_BY_REVERSIBLE = 1 << 5,
 	MULTIPATH_BY_COUNT = 1 << 6,
+	MULTIPATH_BY_PKEY = 1 << 7,
+	MULTIPATH_BY_QOS_CLASS = 1 << 8,
+	MULTIPATH_BY_SL = 1 << 9,
+	MULTIPATH_BY_MTU_SELECTOR = 1 << 10,
+	MULTIPATH_BY_RATE_SELECTOR = 1 << 12,
+	MULTIPATH_BY_LIFE_SELECTOR = 1 << 14,
 	MULTIPATH_BY_SERVICE_ID = 1 << 16 | 1 << 21,
-	MULTIPATH_BY_INDEPENDENCE = 1 << 17,
 	MULTIPATH_BY_SOURCES = 1 << 19,
 	MULTIPATH_BY_DESTINATIONS = 1 << 20,
 };
@@ -180,6 +188,7 @@ enum {
 	MEMBER_SCOPE = WIRE_BITS(384, 4),
 	MEMBER_JOIN_STATE = WIRE_BITS(388, 4),
 	MEMBER_PROXY = WIRE_BITS(392, 1),
+	MEMBER_PROXY_AND_RESERVED = WIRE_BYTES(49, 3),
 	MEMBER_RECORD_SIZE = 52,
 };
 
@@ -217,6 +226,18 @@ enum {
 	MGID_SERIAL = WIRE_BYTES(12, 4),
 };
 
+static inline bool gid_is_multicast(const uint8_t *gid)
+{
+	return wire_get(gid, MGID_MARK) == 0xff;
+}
+
+/* IPv6's ff02::1:ffXX:XXXX, as IPoIB maps it. */
+bool mgid_is_solicited_node(const uint8_t *mgid);
+
+/* The IPoIB broadcast group that has the same scope and P_Key. */
+void mgid_broadcast_of(const uint8_t *mgid, uint8_t *broadcast);
+
+enum { HOP_LIMIT_ROUTED = 255 };
 enum { MGID_IPV4 = 0x401b, MGID_IPV6 = 0x601b, MGID_ASSIGNED = 0xa01b };
 
 enum {

@@ -1,0 +1,432 @@
+/* PathRecord and MultiPathRecord: which pairs of ports a request means, and the record of each. */
+#include "admin/groups.h"
+#include "admin/records.h"
+
+enum { EXTENDED_LID_REMNANT = 0x3fff, OVERLAPPING = 2, MULTIPATH_MOST = 127 };
+
+/* A port under one of its GUIDs. */
+struct end {
+	port_id port;
+	uint32_t lid; /* 0 for each that it has */
+	uint64_t prefix, guid;
+};
+
+/* One end of the paths: usually a single port, which takes no allocation. */
+struct side {
+	struct end one;
+	GArray *many;
+	size_t count;
+};
+
+struct search {
+	struct query *query;
+	const struct path_finder *finder;
+	struct path_question question;
+	uint8_t pattern[PATH_RECORD_SIZE]; /* what every answer has in common */
+	path_emit_fn *emit;		   /* in place of a PathRecord */
+	bool raw;
+};
+
+/* Where the two kinds of request keep what they have in common: bits of the component mask. */
+struct terms {
+	uint64_t service_id, raw, flow_label, traffic_class, reversible, pkey, qos_class, sl;
+	uint64_t mtu, rate, life; /* their selectors */
+};
+
+static const struct terms path_terms = {
+	PATH_BY_SERVICE_ID,   PATH_BY_RAW,	     PATH_BY_FLOW_LABEL,    PATH_BY_TRAFFIC_CLASS,
+	PATH_BY_REVERSIBLE,   PATH_BY_PKEY,	     PATH_BY_QOS_CLASS,	    PATH_BY_SL,
+	PATH_BY_MTU_SELECTOR, PATH_BY_RATE_SELECTOR, PATH_BY_LIFE_SELECTOR,
+};
+
+static const struct terms multipath_terms = {
+	MULTIPATH_BY_SERVICE_ID,    MULTIPATH_BY_RAW,
+	MULTIPATH_BY_FLOW_LABEL,    MULTIPATH_BY_TRAFFIC_CLASS,
+	MULTIPATH_BY_REVERSIBLE,    MULTIPATH_BY_PKEY,
+	MULTIPATH_BY_QOS_CLASS,	    MULTIPATH_BY_SL,
+	MULTIPATH_BY_MTU_SELECTOR,  MULTIPATH_BY_RATE_SELECTOR,
+	MULTIPATH_BY_LIFE_SELECTOR,
+};
+
+/* The value of one component, or of two halves, or 0 if the mask leaves it out. */
+static uint64_t stated(const struct query *query, const struct sa_layout *layout, uint64_t bits)
+{
+	uint64_t value = 0;
+
+	for (uint64_t left = query->mask & bits; left; left &= left - 1) {
+		wire_field field = layout->components[__builtin_ctzll(left)];
+
+		value = value << wire_bit_count(field) | wire_get(query->wanted, field);
+	}
+	return value;
+}
+
+static unsigned begin_search(struct search *search, struct query *query,
+			     const struct sa_layout *layout, const struct terms *terms)
+{
+	struct path_question *question = &search->question;
+	struct path_request *request = &question->request;
+	uint8_t *pattern = search->pattern;
+
+	*search = (struct search){ query, view_paths(query->view),
+				   .raw = stated(query, layout, terms->raw) };
+	*request = (struct path_request){
+		.service_id = stated(query, layout, terms->service_id),
+		.qos_class = stated(query, layout, terms->qos_class),
+		.pkey = stated(query, layout, terms->pkey),
+		.sl = stated(query, layout, terms->sl),
+		.has_service_id = query->mask & terms->service_id,
+		.has_qos_class = query->mask & terms->qos_class,
+		.has_pkey = query->mask & terms->pkey && !search->raw,
+		.has_sl = query->mask & terms->sl,
+	};
+	question->reversible = stated(query, layout, terms->reversible);
+	question->mtu = query_bound(query, BOUND_MTU, terms->mtu);
+	question->rate = query_bound(query, BOUND_RATE, terms->rate);
+	question->life = query_bound(query, BOUND_LIFE, terms->life);
+	wire_set(pattern, PATH_SERVICE_ID, request->service_id);
+	wire_set(pattern, PATH_QOS_CLASS, request->qos_class);
+	wire_set(pattern, PATH_RAW, search->raw);
+	wire_set(pattern, PATH_FLOW_LABEL, stated(query, layout, terms->flow_label));
+	wire_set(pattern, PATH_TRAFFIC_CLASS, stated(query, layout, terms->traffic_class));
+	if (!query_bound_is_valid(query, question->mtu) ||
+	    !query_bound_is_valid(query, question->rate))
+		return SA_INVALID;
+	if (request->has_service_id && (query->mask & terms->service_id) != terms->service_id)
+		return SA_TOO_FEW_COMPONENTS;
+	return SA_OK;
+}
+
+static void put_limits(uint8_t *record, unsigned mtu, unsigned rate, unsigned life)
+{
+	wire_set(record, PATH_MTU_SELECTOR, SELECT_EXACTLY);
+	wire_set(record, PATH_MTU, mtu);
+	wire_set(record, PATH_RATE_SELECTOR, SELECT_EXACTLY);
+	wire_set(record, PATH_RATE, rate);
+	wire_set(record, PATH_LIFE_SELECTOR, SELECT_EXACTLY);
+	wire_set(record, PATH_LIFE, life);
+}
+
+static inline void put_end(uint8_t *record, wire_field gid, wire_field lid_field,
+			   const struct end *end, uint32_t lid, bool extended)
+{
+	wire_set(record, GID_PREFIX(gid), end->prefix);
+	wire_set(record, GID_GUID(gid), extended ? OPA_GUID_OF_LID | lid : end->guid);
+	wire_set(record, lid_field, lid <= IB_UNICAST_LID_MAX ? lid : lid & EXTENDED_LID_REMNANT);
+}
+
+static void put_path(const struct search *search, const struct end *from, const struct end *to,
+		     const struct path *path, unsigned preference)
+{
+	const struct path_question *question = &search->question;
+	uint8_t *record = memcpy(query_candidate(search->query), search->pattern, PATH_RECORD_SIZE);
+	/* Omni-Path's LIDs that the record has no room for travel in the GIDs, under a GRH. */
+	bool extended = MAX(question->source_lid, question->destination_lid) > IB_UNICAST_LID_MAX;
+
+	put_end(record, PATH_SGID, PATH_SLID, from, question->source_lid, extended);
+	put_end(record, PATH_DGID, PATH_DLID, to, question->destination_lid, extended);
+	wire_set(record, PATH_HOP_LIMIT,
+		 view_is_local(search->query->view, to->prefix) ? extended : HOP_LIMIT_ROUTED);
+	wire_set(record, PATH_REVERSIBLE, path->reversible);
+	wire_set(record, PATH_PKEY, search->raw ? 0 : path->pkey);
+	wire_set(record, PATH_SL, path->sl);
+	put_limits(record, path->mtu, path->rate, path->life);
+	wire_set(record, PATH_PREFERENCE, preference);
+	query_keep(search->query);
+}
+
+static bool try_lids(struct search *search, const struct end *from, const struct end *to,
+		     unsigned source_offset, unsigned destination_offset)
+{
+	struct query *query = search->query;
+	const struct port *ports = query->view->fabric->ports;
+	struct path_question *question = &search->question;
+	struct path path;
+
+	question->request.source = from->port;
+	question->request.destination = to->port;
+	question->source_lid = from->lid ?: ports[from->port].lid + source_offset;
+	question->destination_lid = to->lid ?: ports[to->port].lid + destination_offset;
+	if (!query_spend(query, 1) || path_find(search->finder, question, &path) != PATH_FOUND)
+		return false;
+	if (search->emit)
+		search->emit(query, question, &path);
+	else
+		put_path(search, from, to, &path,
+			 source_offset == destination_offset ? 0 : OVERLAPPING);
+	if (query->method == METHOD_GET)
+		query->done = true;
+	return true;
+}
+
+/* Under LMC, paths that share a LID with no earlier one come first. Returns how many it gave. */
+static size_t join_ends(struct search *search, const struct end *from, const struct end *to,
+			size_t most)
+{
+	const struct query *query = search->query;
+	const struct port *ports = query->view->fabric->ports;
+	unsigned sources = from->lid ? 1 : 1U << ports[from->port].lmc;
+	unsigned destinations = to->lid ? 1 : 1U << ports[to->port].lmc;
+	size_t found = 0;
+
+	for (unsigned i = 0; i < MIN(sources, destinations) && found < most && !query->done; i++)
+		found += try_lids(search, from, to, i, i);
+	for (unsigned i = 0; i < sources * destinations && found < most && !query->done; i++)
+		if (i / destinations != i % destinations)
+			found += try_lids(search, from, to, i / destinations, i % destinations);
+	return found;
+}
+
+static port_id router_to(const struct view *view, uint64_t prefix)
+{
+	const GArray *routes = view->policy->prefix_routes;
+
+	for (unsigned i = 0; i < routes->len; i++) {
+		const struct prefix_route *route = &g_array_index(routes, struct prefix_route, i);
+
+		if (route->prefix && route->prefix != prefix)
+			continue;
+		if (route->guid) {
+			port_id port = view_own_port(view, route->guid);
+
+			return port != NO_PORT && port_node(view->fabric, port)->type == NODE_ROUTER
+				       ? port
+				       : NO_PORT;
+		}
+		view_each_end(port, view) if (port_node(view->fabric, port)->type ==
+					      NODE_ROUTER) return port;
+		break;
+	}
+	return NO_PORT;
+}
+
+/* Its port is NO_PORT unless the requester may know of it. */
+static struct end end_by_gid(const struct query *query, const uint8_t *gid, bool is_source)
+{
+	const struct view *view = query->view;
+	struct end end = { NO_PORT, 0, wire_get(gid, GID_PREFIX(WHOLE_GID)),
+			   wire_get(gid, GID_GUID(WHOLE_GID)) };
+
+	if (!view_is_local(view, end.prefix)) {
+		end.port = is_source ? NO_PORT : router_to(view, end.prefix);
+	} else {
+		end.port = view_port(view, end.guid);
+		end.prefix = is_source ? end.prefix : view->options->subnet_prefix;
+		if (end.port == NO_PORT && view->fabric->dialect == DIALECT_OPA &&
+		    end.guid >> 32 == OPA_GUID_OF_LID >> 32) {
+			end.lid = (uint32_t)end.guid;
+			end.port = fabric_port_at(view->fabric, end.lid);
+		}
+	}
+	if (end.port != NO_PORT && !query_sees(query, end.port))
+		end.port = NO_PORT;
+	return end;
+}
+
+static void add_end(struct side *side, struct end end)
+{
+	if (!side->count++) {
+		side->one = end;
+		return;
+	}
+	if (!side->many) {
+		side->many = g_array_new(false, false, sizeof end);
+		g_array_append_val(side->many, side->one);
+	}
+	g_array_append_val(side->many, end);
+}
+
+static void add_port(const struct query *query, struct side *side, port_id port, uint32_t lid)
+{
+	const struct view *view = query->view;
+	struct end end = { port, lid, view->options->subnet_prefix };
+	const uint64_t *aliases = NULL;
+	unsigned count = 0;
+
+	if (port == NO_PORT || !query_sees(query, port))
+		return;
+	end.guid = view->fabric->ports[port].guid;
+	add_end(side, end);
+	if (query->method != METHOD_GET)
+		aliases = alias_table_of(view->aliases, end.guid, &count);
+	for (unsigned i = 0; i < count; i++)
+		if ((end.guid = aliases[i]))
+			add_end(side, end);
+}
+
+/* False if the GID and the LID belong to different ports. */
+static bool find_side(struct query *query, bool is_source, struct side *side)
+{
+	const struct view *view = query->view;
+	bool by_lid = query->mask & (is_source ? PATH_BY_SLID : PATH_BY_DLID);
+	uint32_t lid =
+		is_source ? wire_get(query->wanted, PATH_SLID) : wire_get(query->wanted, PATH_DLID);
+	port_id port = by_lid ? fabric_port_at(view->fabric, lid) : NO_PORT;
+
+	if (query->mask & (is_source ? PATH_BY_SGID : PATH_BY_DGID)) {
+		struct end end = end_by_gid(
+			query, query->wanted + wire_offset(is_source ? PATH_SGID : PATH_DGID),
+			is_source);
+
+		if (end.port == NO_PORT || (by_lid && port == NO_PORT))
+			return true;
+		end.lid = by_lid ? lid : end.lid;
+		add_end(side, end);
+		return !by_lid || port == end.port;
+	}
+	if (by_lid)
+		add_port(query, side, port, lid);
+	else if (query_spend(query, view->fabric->node_count))
+		view_each_end(each, view) add_port(query, side, each, 0);
+	return true;
+}
+
+static const struct end *end_at(const struct side *side, size_t index)
+{
+	return side->many ? &g_array_index(side->many, struct end, index) : &side->one;
+}
+
+static void side_clear(struct side *side)
+{
+	if (side->many)
+		g_array_unref(side->many);
+}
+
+static unsigned join_sides(struct search *search, const struct side *from, const struct side *to)
+{
+	struct query *query = search->query;
+	bool table = query->method == METHOD_GET_TABLE;
+	size_t most = table && query->mask & PATH_BY_COUNT ? wire_get(query->wanted, PATH_COUNT)
+							   : SIZE_MAX;
+
+	/* All pairs of a large subnet: known to be too many without finding a single one. */
+	if (from->count * to->count > QUERY_REPLY_MAX / PATH_RECORD_SIZE && table)
+		return SA_NO_RESOURCES;
+	query->budget = MIN(query->budget, 4 * (size_t)QUERY_REPLY_MAX / PATH_RECORD_SIZE);
+	for (size_t j = 0; j < to->count && !query->done; j++)
+		for (size_t i = 0; i < from->count && query_spend(query, !most); i++)
+			join_ends(search, end_at(from, i), end_at(to, j), most);
+	return SA_OK;
+}
+
+static void put_group_path(struct query *query, const struct group *group)
+{
+	uint8_t *record = memcpy(query_candidate(query), query->wanted, PATH_RECORD_SIZE);
+	const uint8_t *settings = group->record;
+	bool stays_here = wire_get(settings, MGID_SCOPE) == SCOPE_LINK_LOCAL;
+
+	wire_set(record, PATH_DLID, wire_get(settings, MEMBER_MLID));
+	wire_set(record, PATH_RAW, 0);
+	wire_set(record, PATH_FLOW_LABEL, wire_get(settings, MEMBER_FLOW_LABEL));
+	wire_set(record, PATH_HOP_LIMIT,
+		 stays_here ? wire_get(settings, MEMBER_HOP_LIMIT) : HOP_LIMIT_ROUTED);
+	wire_set(record, PATH_TRAFFIC_CLASS, wire_get(settings, MEMBER_TRAFFIC_CLASS));
+	wire_set(record, PATH_REVERSIBLE, 0);
+	wire_set(record, PATH_COUNT, 1);
+	wire_set(record, PATH_PKEY, wire_get(settings, MEMBER_PKEY));
+	wire_set(record, PATH_QOS_CLASS, 0);
+	wire_set(record, PATH_SL, wire_get(settings, MEMBER_SL));
+	put_limits(record, wire_get(settings, MEMBER_MTU), wire_get(settings, MEMBER_RATE),
+		   wire_get(settings, MEMBER_LIFE));
+	query->compared &= PATH_BY_DLID | PATH_BY_PKEY | PATH_BY_SL | PATH_BY_FLOW_LABEL |
+			   PATH_BY_HOP_LIMIT | PATH_BY_TRAFFIC_CLASS;
+	query_offer(query);
+}
+
+/* A source, if one is named, must be a member. */
+static void find_group_path(struct query *query)
+{
+	const struct group *group =
+		groups_find(query->admin, query->wanted + wire_offset(PATH_DGID));
+	struct side from = { 0 };
+	bool by_source = query->mask & (PATH_BY_SGID | PATH_BY_SLID), joined = !by_source;
+
+	if (!group || !view_has_pkey(query->view, query->requester, group_pkey(group)))
+		return;
+	if (by_source && find_side(query, true, &from))
+		for (size_t i = 0; i < from.count; i++)
+			joined |= !!member_find(client_at(query->admin, end_at(&from, i)->port),
+						group, end_at(&from, i)->guid);
+	side_clear(&from);
+	if (joined)
+		put_group_path(query, group);
+}
+
+unsigned paths_search(struct query *query, path_emit_fn *emit)
+{
+	struct side from = { 0 }, to = { 0 };
+	struct search search;
+	unsigned status = begin_search(&search, query, &ib_path_layout, &path_terms);
+
+	search.emit = emit;
+	if (!status)
+		status = find_side(query, true, &from) && find_side(query, false, &to)
+				 ? join_sides(&search, &from, &to)
+				 : SA_INVALID;
+	side_clear(&from);
+	side_clear(&to);
+	return status;
+}
+
+static unsigned list_paths(struct query *query)
+{
+	if (!(query->mask & PATH_BY_DGID) ||
+	    !gid_is_multicast(query->wanted + wire_offset(PATH_DGID)))
+		return paths_search(query, NULL);
+	if (query->admin)
+		find_group_path(query);
+	return SA_OK;
+}
+
+const struct record_type path_record = {
+	SA_PATH,
+	RECORD_FOR_ANY_HOST,
+	.layout = &ib_path_layout,
+	.list = list_paths,
+};
+
+/*
+ * One path from each source to a different destination comes first, since the usual request is for
+ * two paths that share no port, to migrate between. Then every other pair, and then further LIDs.
+ */
+static void spread_paths(struct search *search, const struct end *ends, size_t sources,
+			 size_t destinations, size_t most)
+{
+	size_t pairs = sources * destinations, each = (most + pairs - 1) / pairs;
+
+	for (size_t i = 0; i < pairs && search->query->count < most; i++)
+		join_ends(search, &ends[i % sources],
+			  &ends[sources + (i % sources + i / sources) % destinations],
+			  MIN(each, most - search->query->count));
+}
+
+static unsigned list_multipaths(struct query *query)
+{
+	const uint64_t counts = MULTIPATH_BY_SOURCES | MULTIPATH_BY_DESTINATIONS;
+	const uint8_t *gids = query->request->data + SA_HEADER_SIZE + MULTIPATH_FIXED_SIZE;
+	size_t sources = wire_get(query->wanted, MULTIPATH_SOURCES);
+	size_t total = sources + wire_get(query->wanted, MULTIPATH_DESTINATIONS);
+	struct end ends[2 * UINT8_MAX];
+	struct search search;
+	unsigned status = begin_search(&search, query, &ib_multipath_layout, &multipath_terms);
+
+	if (status || (query->mask & counts) != counts)
+		return status ?: SA_TOO_FEW_COMPONENTS;
+	if (!sources || total == sources ||
+	    query->request->length < SA_HEADER_SIZE + MULTIPATH_FIXED_SIZE + total * GID_SIZE)
+		return SA_INVALID;
+	for (size_t i = 0; i < total; i++) {
+		ends[i] = end_by_gid(query, gids + i * GID_SIZE, i < sources);
+		if (ends[i].port == NO_PORT)
+			return SA_INVALID_GID;
+	}
+	spread_paths(&search, ends, sources, total - sources,
+		     query->mask & MULTIPATH_BY_COUNT ? wire_get(query->wanted, MULTIPATH_COUNT)
+						      : MULTIPATH_MOST);
+	return SA_OK;
+}
+
+const struct record_type multipath_record = {
+	SA_MULTIPATH,	      RECORD_FOR_ANY_HOST, METHOD_GET_MULTI,
+	&ib_multipath_layout, list_multipaths,	   .answer = &path_record,
+};
