@@ -88,9 +88,9 @@ GArray *admin_refusals(const struct admin *admin, uint64_t port_guid)
 {
 	GArray *all = g_array_new(false, false, sizeof(struct admin_refusal));
 
-	each_client(client,
-		    admin) if (client->refusals && (!port_guid || client->guid == port_guid))
-		g_array_append_vals(all, client->refusals->data, client->refusals->len);
+	each_client(client, admin)
+		if (client->refusals && (!port_guid || client->guid == port_guid))
+			g_array_append_vals(all, client->refusals->data, client->refusals->len);
 	g_array_sort(all, by_time);
 	return all;
 }

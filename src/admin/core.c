@@ -53,7 +53,8 @@ void admin_clear(struct admin *admin)
 	groups_clear(admin);
 	g_tree_ref(admin->services);
 	g_tree_destroy(admin->services);
-	each_client(client, admin) aliases_drop(admin, client, &admin->view);
+	each_client(client, admin)
+		aliases_drop(admin, client, &admin->view);
 	g_hash_table_remove_all(admin->clients);
 }
 
@@ -66,8 +67,9 @@ void admin_observe(struct admin *admin, const struct admin_observer *observer, v
 
 void admin_changed(struct admin *admin)
 {
-	each_observer(entry, admin) if (entry->observer->changed)
-		entry->observer->changed(entry->context);
+	each_observer(entry, admin)
+		if (entry->observer->changed)
+			entry->observer->changed(entry->context);
 }
 
 struct admin_counts admin_counts(const struct admin *admin)
@@ -164,8 +166,7 @@ static void admin_reconcile(struct admin *admin, const struct view *before)
 	groups_measure(admin);
 	if (!before->snapshot || before->policy != view->policy)
 		groups_apply_policy(admin);
-	each_client(client, admin)
-	{
+	each_client(client, admin) {
 		port_id port = view_own_port(view, client->guid);
 
 		if (port == NO_PORT || (client->port != NO_PORT && client->port != port))
@@ -173,8 +174,7 @@ static void admin_reconcile(struct admin *admin, const struct view *before)
 		else
 			groups_check_client(admin, client, port);
 	}
-	each_client(client, admin)
-	{
+	each_client(client, admin) {
 		port_id port = view_own_port(view, client->guid);
 
 		if (port == NO_PORT && client_is_idle(client)) {
@@ -205,8 +205,7 @@ void admin_suspend(struct admin *admin)
 	backlog_cancel_all(admin->backlog);
 	for (GList *each = admin->listeners.head; each; each = each->next)
 		reports_forget(each->data);
-	each_client(client, admin)
-	{
+	each_client(client, admin) {
 		if (client->port == NO_PORT)
 			continue;
 		groups_announce(admin, client, false);

@@ -269,8 +269,7 @@ void groups_apply_policy(struct admin *admin)
 	g_autoptr(GPtrArray) unwanted = g_ptr_array_new();
 	bool disabled = admin->view.options->disable_multicast;
 
-	each_group(group, admin)
-	{
+	each_group(group, admin) {
 		group->configured = false;
 		group->origin = (struct origin){ 0 };
 	}
@@ -278,8 +277,9 @@ void groups_apply_policy(struct admin *admin)
 		for (unsigned i = 0; i < partition->groups->len && !disabled; i++)
 			configure(admin, partition,
 				  &g_array_index(partition->groups, struct partition_group, i));
-	each_group(group, admin) if (disabled || (!group->configured && !group->keepers))
-		g_ptr_array_add(unwanted, group);
+	each_group(group, admin)
+		if (disabled || (!group->configured && !group->keepers))
+			g_ptr_array_add(unwanted, group);
 	for (unsigned i = 0; i < unwanted->len; i++)
 		group_free(admin, unwanted->pdata[i]);
 	admin_changed(admin);
@@ -340,8 +340,7 @@ static void drop_stale(void *context)
 	uint64_t now = loop_now(admin->loop);
 	bool more = false;
 
-	each_client(client, admin)
-	{
+	each_client(client, admin) {
 		if (!client->reregistered)
 			continue;
 		if (now - client->reregistered < REREGISTER_PATIENCE) {

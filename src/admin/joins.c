@@ -79,8 +79,7 @@ static const struct origin *origin_of(const struct admin *admin, const struct gr
 
 static const struct setting *differing_setting(const struct query *query, const struct group *group)
 {
-	each_of(setting, settings)
-	{
+	each_of(setting, settings) {
 		uint64_t asked = wire_get(query->wanted, setting->field);
 		uint64_t held = wire_get(group->record, setting->field);
 		bool same = setting->field != MEMBER_PKEY
@@ -96,17 +95,18 @@ static const struct setting *differing_setting(const struct query *query, const 
 
 static const struct limit *unmet_limit(const struct query *query, const struct group *group)
 {
-	each_of(limit,
-		limits) if (!bound_holds(query_bound(query, limit->scale, limit->selector),
-					 wire_get(group->record, limit->field))) return limit;
+	each_of(limit, limits)
+		if (!bound_holds(query_bound(query, limit->scale, limit->selector),
+				 wire_get(group->record, limit->field)))
+			return limit;
 	return NULL;
 }
 
 static bool bounds_are_valid(const struct query *query)
 {
-	each_of(limit, limits) if (!query_bound_is_valid(
-					   query, query_bound(query, limit->scale,
-							      limit->selector))) return false;
+	each_of(limit, limits)
+		if (!query_bound_is_valid(query, query_bound(query, limit->scale, limit->selector)))
+			return false;
 	return true;
 }
 
@@ -228,8 +228,7 @@ static unsigned choose_limits(struct join *join)
 	struct bound life = query_bound(query, BOUND_LIFE, MEMBER_BY_LIFE_SELECTOR);
 	uint8_t longest = join->view->options->subnet_timeout;
 
-	each_of(limit, limits)
-	{
+	each_of(limit, limits) {
 		struct bound bound = query_bound(query, limit->scale, limit->selector);
 		uint8_t code = admission_limit(join->view->fabric, join->port, limit->scale);
 
@@ -481,7 +480,8 @@ static unsigned list_members(struct query *query)
 	else if (query->mask & MEMBER_BY_MGID)
 		offer_group(query, groups_find(query->admin, query->wanted));
 	else if (query_spend(query, query->admin->counts.groups))
-		each_group(group, query->admin) offer_group(query, group);
+		each_group(group, query->admin)
+			offer_group(query, group);
 	return SA_OK;
 }
 

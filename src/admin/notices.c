@@ -34,8 +34,7 @@ static bool wants(const struct listener *listener, const struct news *news)
 	const struct inform_layout *layout = &inform_layouts[listener->format];
 	const uint8_t *notice = news->notices[listener->format];
 
-	each_subscription(subscription, listener)
-	{
+	each_subscription(subscription, listener) {
 		const uint8_t *info = subscription->info;
 
 		if ((subscription->trusted || !news->secret) &&
@@ -81,9 +80,10 @@ static void spread(struct admin *admin, const struct news *news)
 	}
 	g_bytes_unref(shared[DIALECT_IB]);
 	g_bytes_unref(shared[DIALECT_OPA]);
-	each_observer(entry, admin) if (entry->observer->notice && !news->secret)
-		entry->observer->notice(entry->context, news->notices[dialect],
-					notice_layouts[dialect].size);
+	each_observer(entry, admin)
+		if (entry->observer->notice && !news->secret)
+			entry->observer->notice(entry->context, news->notices[dialect],
+						notice_layouts[dialect].size);
 }
 
 static bool has_audience(const struct admin *admin)
@@ -143,8 +143,7 @@ static bool in_service(const struct view *view, port_id port)
 static void notices_of_difference(struct admin *admin, unsigned trap, const struct view *with,
 				  const struct view *without)
 {
-	view_each_end(port, with)
-	{
+	view_each_end(port, with) {
 		uint64_t guid = with->fabric->ports[port].guid;
 
 		if (in_service(with, port) && !in_service(without, view_own_port(without, guid)))

@@ -193,8 +193,9 @@ static port_id router_to(const struct view *view, uint64_t prefix)
 				       ? port
 				       : NO_PORT;
 		}
-		view_each_end(port, view) if (port_node(view->fabric, port)->type ==
-					      NODE_ROUTER) return port;
+		view_each_end(port, view)
+			if (port_node(view->fabric, port)->type == NODE_ROUTER)
+				return port;
 		break;
 	}
 	return NO_PORT;
@@ -277,7 +278,8 @@ static bool find_side(struct query *query, bool is_source, struct side *side)
 	if (by_lid)
 		add_port(query, side, port, lid);
 	else if (query_spend(query, view->fabric->node_count))
-		view_each_end(each, view) add_port(query, side, each, 0);
+		view_each_end(each, view)
+			add_port(query, side, each, 0);
 	return true;
 }
 

@@ -136,8 +136,7 @@ unsigned port_records_list(struct query *query)
 	else if (by_far_lid)
 		offer_neighbours(&search, far);
 	else if (query_spend(query, view->fabric->node_count))
-		view_each_end(end, view)
-		{
+		view_each_end(end, view) {
 			offer_end(&search, end);
 			if (query->done)
 				break;

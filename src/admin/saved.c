@@ -165,8 +165,7 @@ static void save_listener(GByteArray *out, const struct listener *listener)
 	wire_set(entry, SAVED_LISTENER_HAS_GRH, listener->address.has_grh);
 	wire_set(entry, SAVED_LISTENER_HOP_LIMIT, listener->address.hop_limit);
 	wire_set_bytes(entry, SAVED_LISTENER_GID, listener->address.gid);
-	each_subscription(subscription, listener)
-	{
+	each_subscription(subscription, listener) {
 		entry = saved_begin_entry(out, SAVED_SUBSCRIPTION, 0);
 		wire_set(entry, SAVED_SUBSCRIPTION_TRUSTED, subscription->trusted);
 		wire_set_bytes(entry, SAVED_SUBSCRIPTION_INFO, subscription->info);
@@ -193,12 +192,14 @@ GBytes *admin_export(const struct admin *admin)
 {
 	GByteArray *out = saved_begin();
 
-	each_group(group, admin) save_group(out, group);
+	each_group(group, admin)
+		save_group(out, group);
 	g_tree_foreach(admin->services, save_service, out);
 	for (GList *each = admin->listeners.head; each; each = each->next)
 		save_listener(out, each->data);
 	if (alias_table_size(admin->view.aliases))
-		each_client(client, admin) save_aliases(out, admin->view.aliases, client->guid);
+		each_client(client, admin)
+			save_aliases(out, admin->view.aliases, client->guid);
 	return saved_finish(out);
 }
 

@@ -101,10 +101,10 @@ static bool same_interest(const struct inform_layout *layout, const uint8_t *a, 
 static struct subscription *find_subscription(const struct listener *listener, const uint8_t *info)
 {
 	if (listener)
-		each_subscription(subscription,
-				  listener) if (same_interest(&inform_layouts[listener->format],
-							      subscription->info,
-							      info)) return subscription;
+		each_subscription(subscription, listener)
+			if (same_interest(&inform_layouts[listener->format], subscription->info,
+					  info))
+				return subscription;
 	return NULL;
 }
 
@@ -211,8 +211,7 @@ static void offer_client(struct query *query, const struct client *client)
 	for (GList *each = client->listeners.head; each; each = each->next) {
 		const struct listener *listener = each->data;
 
-		each_subscription(subscription, listener)
-		{
+		each_subscription(subscription, listener) {
 			if (listener->format != query->format)
 				break;
 

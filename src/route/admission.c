@@ -56,7 +56,7 @@ char *admission_refusal(const struct snapshot *snapshot, port_id end,
 	if (!policy_view_membership(snapshot_view(snapshot), end, group->pkey))
 		return g_strdup_printf(
 			"the port is not in the group's partition, %s (P_Key 0x%04x), set by %s",
-			partition->name, group->pkey, origin_name(partition->origin));
+			partition->name, partition->pkey, origin_name(partition->origin));
 	if (!in_virtual_fabric(snapshot, end, group))
 		return g_strdup_printf(
 			"none of the port's virtual fabrics with P_Key 0x%04x has this MGID",

@@ -3,8 +3,6 @@
 #include "sim/kernel/private.h"
 #include "wire/wide_lid.h"
 
-enum { WHOLE_GID = WIRE_BYTES(0, GID_SIZE) };
-
 static void write_gid(uint8_t *gid, uint64_t prefix, uint64_t guid)
 {
 	wire_set(gid, GID_PREFIX(WHOLE_GID), prefix);
