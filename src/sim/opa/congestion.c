@@ -76,7 +76,8 @@ unsigned sim_opa_set_switch_congestion(struct sim_request *request)
 		 wire_get(data, OPA_SWITCH_CONGESTION_PACKET_SIZE));
 	wire_set(each, OPA_PORT_CONGESTION_MARKING_RATE,
 		 wire_get(data, OPA_SWITCH_CONGESTION_MARKING_RATE));
-	node_each_port(port, sim_request_node(request))
+	for (port_id port = request->end;
+	     port <= request->end + sim_request_node(request)->port_count; port++)
 		held_set(request->sim->fabric, port, HELD_CONGESTION_PORT_SETTING, each,
 			 sizeof each);
 	return 0;
