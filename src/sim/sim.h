@@ -58,6 +58,7 @@ struct sim_packet {
 	uint16_t pkey;	     /* the value, not the index: see sim_pkey_at() */
 	uint16_t pkey_index; /* on arrival: the entry of the receiver's table that it matched */
 	uint8_t sl;
+	bool from_tool; /* its sender's agent serves no requests, so it is no manager */
 	bool has_grh;
 	struct sim_grh grh;
 	const uint8_t *data;

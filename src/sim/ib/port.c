@@ -103,11 +103,11 @@ static unsigned enabled_mask(unsigned kind, const uint8_t *stored, struct link_m
  */
 static unsigned choices_in(const struct sim_request *request)
 {
-	bool from_manager = request->sim->fabric->ports[request->sender].capabilities & CAP_IS_SM;
-	bool asked = request->modifier & IB_PORT_INFO_EXTENDED_SPEEDS;
+	bool may_hide =
+		sim_request_node(request)->type == NODE_SWITCH && !request->packet->from_tool;
 
-	return sim_request_node(request)->type == NODE_SWITCH && from_manager && !asked ? SPEEDS_EXT
-											: CHOICES;
+	return may_hide && !(request->modifier & IB_PORT_INFO_EXTENDED_SPEEDS) ? SPEEDS_EXT
+									       : CHOICES;
 }
 
 static bool fdr10_is_supported(const struct port *port)

@@ -135,15 +135,3 @@ void agent_deliver(struct agent *agent, const struct mad_packet *packet)
 {
 	agent->umad->user.deliver(agent->umad->user.context, agent->id, packet);
 }
-
-int agent_transmit(struct agent *agent, const struct mad_address *to, const uint8_t *mad,
-		   size_t length)
-{
-	struct mad_packet packet = { *to, mad, length };
-
-	/* Linux ignores the Q_Key that a program gives, and QP0 can reach only QP0. */
-	packet.address.qkey = agent->wish.qp ? GSI_QKEY : 0;
-	if (!agent->wish.qp)
-		packet.address.qp = 0;
-	return sim_kernel_send(agent->kernel, agent->wish.qp, &packet);
-}

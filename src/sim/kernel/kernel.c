@@ -25,7 +25,8 @@ static void add_grh(const struct sim_kernel *kernel, const struct mad_address *t
 		  sim_guid_at(kernel->sim, kernel->port, to->gid_index));
 }
 
-int sim_kernel_send(struct sim_kernel *kernel, uint32_t qp, const struct mad_packet *packet)
+static int transmit(struct sim_kernel *kernel, uint32_t qp, const struct mad_packet *packet,
+		    bool from_tool)
 {
 	const struct mad_address *to = &packet->address;
 	struct sim_packet raw = { .slid = to->path_bits,
@@ -35,12 +36,30 @@ int sim_kernel_send(struct sim_kernel *kernel, uint32_t qp, const struct mad_pac
 				  .qkey = to->qkey,
 				  .pkey = sim_pkey_at(kernel->sim, kernel->port, to->pkey_index),
 				  .sl = to->sl,
+				  .from_tool = from_tool,
 				  .data = packet->data,
 				  .length = packet->length };
 
 	if (to->has_grh)
 		add_grh(kernel, to, &raw);
 	return sim_send(kernel->sim, kernel->port, &raw);
+}
+
+int sim_kernel_send(struct sim_kernel *kernel, uint32_t qp, const struct mad_packet *packet)
+{
+	return transmit(kernel, qp, packet, true);
+}
+
+int agent_transmit(struct agent *agent, const struct mad_address *to, const uint8_t *mad,
+		   size_t length)
+{
+	struct mad_packet packet = { *to, mad, length };
+
+	/* Linux ignores the Q_Key that a program gives, and QP0 can reach only QP0. */
+	packet.address.qkey = agent->wish.qp ? GSI_QKEY : 0;
+	if (!agent->wish.qp)
+		packet.address.qp = 0;
+	return transmit(agent->kernel, agent->wish.qp, &packet, !agent->wish.methods[0]);
 }
 
 static bool is_wide(uint32_t lid)

@@ -56,6 +56,8 @@ struct send {
 struct agent *agent_for(const struct sim_kernel *kernel, const uint8_t *mad);
 void agent_deliver(struct agent *agent, const struct mad_packet *packet);
 
+/* kernel.c */
+
 /* One packet from the agent's queue pair, now. */
 int agent_transmit(struct agent *agent, const struct mad_address *to, const uint8_t *mad,
 		   size_t length);
