@@ -31,7 +31,7 @@ static const wire_field inherited[] = { MEMBER_QKEY,	      MEMBER_SL,	MEMBER_FLO
 
 struct sim_host {
 	struct sim *sim;
-	port_id port, peer;
+	port_id port, peer, administrator;
 	enum step step;
 	unsigned tries, backoff_s;
 	uint32_t tid; /* 0 unless a request is out */
@@ -139,16 +139,17 @@ static void try_once(void *context)
 			 steps[host->step].timeout_ms * MILLISECONDS / TRIES, try_once, host);
 }
 
-/* Any host that is up, which may be this one. */
+/* Any host that is up and that this one may talk to, or else the administrator's port. */
 static port_id choose_peer(const struct sim_host *host)
 {
-	const GPtrArray *all = host->sim->hosts->all;
-	const struct sim_host *other = all->pdata[g_rand_int_range(host->sim->random, 0, all->len)];
+	const struct sim *sim = host->sim;
+	const GPtrArray *all = sim->hosts->all;
+	const struct sim_host *other = all->pdata[g_rand_int_range(sim->random, 0, all->len)];
 
-	return other->step >= PATH && other->pkey == host->pkey &&
-			       host->sim->fabric->ports[other->port].state == PORT_ACTIVE
-		       ? other->port
-		       : host->port;
+	if (other->step >= PATH && sim->fabric->ports[other->port].state == PORT_ACTIVE &&
+	    sim_match_pkey(sim, other->port, sim_pkey_at(sim, host->port, 0)) >= 0)
+		return other->port;
+	return host->administrator;
 }
 
 static void begin(struct sim_host *host, enum step step, uint64_t delay)
@@ -181,13 +182,16 @@ static void fail(struct sim_host *host)
 		advance(host);
 		return;
 	}
-	host->peer = host->port; /* two limited members have no path, and a peer may have left */
+	if (host->step == PATH)
+		host->peer = choose_peer(host);
 	begin(host, host->step, host->backoff_s * SECONDS);
 	host->backoff_s = MIN(2 * host->backoff_s, LONGEST_BACKOFF_S);
 }
 
-void sim_host_receive(struct sim *sim, port_id port, const struct sim_packet *packet)
+void sim_host_receive(const struct sim_flight *flight, port_id port)
 {
+	struct sim *sim = flight->sim;
+	const struct sim_packet *packet = &flight->packet;
 	struct sim_host *host = sim_end_view(sim, port)->host;
 
 	if (!host || !host->tid || wire_get(packet->data, MAD_TID_OWN) != host->tid)
@@ -197,6 +201,7 @@ void sim_host_receive(struct sim *sim, port_id port, const struct sim_packet *pa
 		fail(host);
 		return;
 	}
+	host->administrator = flight->sender;
 	if (host->step == BROADCAST)
 		memcpy(host->broadcast, packet->data + SA_HEADER_SIZE, sizeof host->broadcast);
 	advance(host);

@@ -91,7 +91,7 @@ static void hand_to_software(struct sim_flight *flight, port_id end)
 
 	if (packet->qp == 1 && mad_is_response(packet->data) &&
 	    wire_get(packet->data, MAD_TID_AGENT) == SIM_HOST_TID_AGENT) {
-		sim_host_receive(sim, end, packet);
+		sim_host_receive(flight, end);
 	} else if (!(receiver.receive && receiver.receive(receiver.context, end, packet)) &&
 		   sim_answer_unclaimed(flight)) {
 		sim_launch(flight);

@@ -75,7 +75,7 @@ static void build(struct sim *sim, node_id id)
 }
 
 /*
- * A switch's external ports start at the least MTU and one lane, so that a manager must set them.
+ * A switch's external ports start at the least MTU and all their lanes, whatever their peers.
  * An adapter starts at what suits its link, as real ones do.
  */
 static void power_on(struct sim *sim, node_id id)
@@ -89,7 +89,7 @@ static void power_on(struct sim *sim, node_id id)
 		bool is_external = node->type == NODE_SWITCH && port->number;
 
 		port->mtu = is_external ? MTU_256 : MIN(port->mtu_cap, peer->mtu_cap);
-		port->lanes = is_external ? 1 : MIN(port->lane_cap, peer->lane_cap);
+		port->lanes = is_external ? port->lane_cap : MIN(port->lane_cap, peer->lane_cap);
 	}
 }
 
