@@ -1,4 +1,3 @@
-/* Breadth-first search from 64 vertices of one weight at a time, one to each bit of a word. */
 #include "route/engine/distance.h"
 
 enum { WORD = 64 };
@@ -9,6 +8,31 @@ struct search {
 	uint64_t *sums;
 };
 
+uint32_t *distance_from(const struct graph *graph, const bool *marked)
+{
+	g_autofree uint32_t *queue = g_new(uint32_t, graph->vertex_count + 1);
+	uint32_t *distance;
+	uint32_t count = 0;
+
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++)
+		if (marked[vertex])
+			queue[count++] = vertex;
+	if (!count)
+		return NULL;
+	distance = g_new0(uint32_t, graph->vertex_count);
+	for (uint32_t head = 0; head < count; head++)
+		graph_each_channel(id, graph, queue[head]) {
+			uint32_t next = graph->channels[id].to;
+
+			if (!marked[next] && !distance[next]) {
+				distance[next] = distance[queue[head]] + 1;
+				queue[count++] = next;
+			}
+		}
+	return distance;
+}
+
+/* Breadth-first search from 64 vertices of one weight at a time, one to each bit of a word. */
 static void search_from(struct search *search, const uint32_t *sources, unsigned count,
 			uint32_t weight)
 {

@@ -3,6 +3,9 @@
 
 #include "route/graph.h"
 
+/* From the nearest marked vertex; 0 where there is none in reach. NULL if none is marked. */
+uint32_t *distance_from(const struct graph *graph, const bool *marked);
+
 /* For each vertex, the sum of its distances from the others in its part, each times its weight. */
 uint64_t *distance_sums(const struct graph *graph, const uint32_t *weights);
 

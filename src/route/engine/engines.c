@@ -87,17 +87,6 @@ static uint8_t *list_weights(const struct job *job)
 	return weights;
 }
 
-/* Where up/down routes between hosts are all shortest, they keep that promise on one lane. */
-static struct tables *try_shortest_updown(const struct job *job)
-{
-	struct sketch *sketch = updown_route(job, tiers_detect(job));
-
-	if (sketch_hops(sketch) == distance_least_hops(job->graph))
-		return sketch_finish(sketch);
-	sketch_free(sketch);
-	return NULL;
-}
-
 static struct sketch *shortest_by_column(const struct job *job, const uint8_t *weights)
 {
 	struct sketch *sketch = grow_shortest(job, weights);
@@ -106,12 +95,30 @@ static struct sketch *shortest_by_column(const struct job *job, const uint8_t *w
 	return sketch;
 }
 
+/*
+ * Up/down routes, made shortest between hosts. They are still `safe` if they were that already,
+ * as on most trees.
+ */
+static struct sketch *shortest_from_updown(const struct job *job, bool *flat, bool *safe)
+{
+	uint32_t *tier = tiers_detect(job);
+	struct sketch *sketch;
+
+	*flat = is_flat(job->graph, tier);
+	sketch = updown_route(job, tier);
+	*safe = sketch_hops(sketch) == distance_least_hops(job->graph);
+	if (!*safe)
+		grow_straight(sketch);
+	return sketch;
+}
+
 static struct tables *run_shortest(const struct job *job, G_GNUC_UNUSED GError **error)
 {
 	g_autofree uint8_t *weights = list_weights(job);
-	struct tables *tables = weights ? NULL : try_shortest_updown(job);
+	bool flat, safe;
 
-	return tables ? tables : sketch_finish(shortest_by_column(job, weights));
+	return sketch_finish(weights ? shortest_by_column(job, weights)
+				     : shortest_from_updown(job, &flat, &safe));
 }
 
 static struct tables *run_first_port(const struct job *job, G_GNUC_UNUSED GError **error)
@@ -121,21 +128,33 @@ static struct tables *run_first_port(const struct job *job, G_GNUC_UNUSED GError
 	return sketch_finish(first_port_route(job, weights));
 }
 
-/* The more alike the paths, the fewer lanes they need and the worse they balance. */
+/*
+ * A tree needs lanes only for its few routes that are not up/down. On other graphs, the more alike
+ * the paths, the fewer lanes they need and the worse they balance.
+ */
 static struct tables *route_in_layers(const struct job *job, unsigned first_try, GError **error)
 {
 	static struct sketch *(*const tries[])(const struct job *, const uint8_t *) = {
 		shortest_by_column, grow_shortest, first_port_route
 	};
 	unsigned lanes = job_lanes(job, LAYERS_MOST);
-	struct tables *tables = try_shortest_updown(job);
+	bool flat, safe;
+	struct sketch *sketch = shortest_from_updown(job, &flat, &safe);
+	struct tables *tables = NULL;
 
-	if (!tables && job->graph->channel_count > TURNS_MOST_CHANNELS) {
+	if (safe)
+		return sketch_finish(sketch);
+	if (job->graph->channel_count > TURNS_MOST_CHANNELS) {
+		sketch_free(sketch);
 		error_fail(error, "it needs lanes, and has more than %d cables between switches",
 			   TURNS_MOST_CHANNELS / 2);
 		return NULL;
 	}
-	for (unsigned i = first_try; !tables && i < G_N_ELEMENTS(tries); i++)
+	if (flat)
+		sketch_free(sketch);
+	else
+		tables = layers_finish(sketch, lanes);
+	for (unsigned i = first_try; flat && !tables && i < G_N_ELEMENTS(tries); i++)
 		tables = layers_finish(tries[i](job, NULL), lanes);
 	if (!tables)
 		error_fail(error, "its shortest paths need more lanes than the %u that it has",

@@ -1,5 +1,6 @@
 #include "route/engine/grow.h"
 
+#include "route/engine/distance.h"
 #include "route/engine/ranking.h"
 #include "route/engine/tree.h"
 
@@ -55,9 +56,11 @@ static void set_all_prices(struct grower *grower)
 		set_price(grower, id, 0);
 }
 
-/* Adds the traffic from all hosts to so many destinations along a tree. */
-static void add_load(struct grower *grower, const uint32_t *next, int destinations)
+/* Adds the traffic from all hosts to so many destinations along the tree. */
+static void add_load(struct grower *grower, int destinations)
 {
+	const uint32_t *next = grower->tree.next;
+
 	tree_flows(&grower->tree, next);
 	for (uint32_t vertex = 0; vertex < grower->graph->vertex_count; vertex++)
 		if (next[vertex] != NO_CHANNEL) {
@@ -79,6 +82,12 @@ static void add_demand(struct grower *grower, float destinations)
 			*ranking_demand(grower->ranking, in, out) +=
 				destinations * tree->flow[vertex];
 	}
+}
+
+static void fetch(struct grower *grower, uint32_t column)
+{
+	for (uint32_t vertex = 0; vertex < grower->graph->vertex_count; vertex++)
+		grower->tree.next[vertex] = sketch_channel(grower->sketch, vertex, column);
 }
 
 static void store(struct grower *grower, uint32_t column)
@@ -105,7 +114,7 @@ static void route_switches(struct grower *grower)
 			set_all_prices(grower);
 		}
 		tree_grow(&grower->tree, root);
-		add_load(grower, grower->tree.next, hosts);
+		add_load(grower, hosts);
 		if (grower->ranking && !grower->tree.ranking)
 			add_demand(grower, hosts);
 		else
@@ -132,15 +141,14 @@ static void route_again(struct grower *grower, uint32_t column)
 	uint32_t sibling = job->sibling[column];
 	int destinations = column < job->host_count;
 
-	for (uint32_t vertex = 0; vertex < grower->graph->vertex_count; vertex++)
-		tree->next[vertex] = sketch_channel(grower->sketch, vertex, column);
-	add_load(grower, tree->next, -destinations);
+	fetch(grower, column);
+	add_load(grower, -destinations);
 	if (sibling != column)
 		price_column(grower, sibling, SIBLING_PRICE);
 	tree_grow(tree, job->column_vertex[column]);
 	if (sibling != column)
 		price_column(grower, sibling, 0);
-	add_load(grower, tree->next, destinations);
+	add_load(grower, destinations);
 	store(grower, column);
 }
 
@@ -180,6 +188,61 @@ void grow_apart(struct sketch *sketch, const uint8_t *weights)
 	grower_init(&grower, sketch, STRICT_HOP);
 	grower.weights = weights;
 	route_columns(&grower);
+	tree_clear(&grower.tree);
+}
+
+/* Of the channels that lead a hop nearer, the one with the least load. */
+static uint32_t idlest_nearer(const struct grower *grower, uint32_t vertex,
+			      const uint32_t *distance)
+{
+	const struct channel *channels = grower->graph->channels;
+	const float *price = grower->tree.price;
+	uint32_t best = NO_CHANNEL;
+
+	graph_each_channel(id, grower->graph, vertex)
+		if (distance[channels[id].to] < distance[vertex] &&
+		    (best == NO_CHANNEL ||
+		     price[channels[id].reverse] < price[channels[best].reverse]))
+			best = id;
+	return best;
+}
+
+static void straighten(struct grower *grower, uint32_t column, const uint32_t *distance)
+{
+	const struct graph *graph = grower->graph;
+	uint32_t *next = grower->tree.next;
+	int destinations = column < grower->job->host_count;
+
+	fetch(grower, column);
+	add_load(grower, -destinations);
+	for (uint32_t source = 0; source < graph->vertex_count; source++)
+		for (uint32_t at = source; graph->vertices[source].hosts && next[at] != NO_CHANNEL;
+		     at = graph->channels[next[at]].to)
+			if (distance[graph->channels[next[at]].to] >= distance[at])
+				next[at] = idlest_nearer(grower, at, distance);
+	add_load(grower, destinations);
+	store(grower, column);
+}
+
+void grow_straight(struct sketch *sketch)
+{
+	const struct job *job = sketch->job;
+	g_autofree bool *is_root = g_new0(bool, job->graph->vertex_count + 1);
+	struct grower grower;
+
+	grower_init(&grower, sketch, EASY_HOP);
+	set_all_prices(&grower);
+	for (uint32_t root = 0; root < job->graph->vertex_count; root++) {
+		g_autofree uint32_t *distance = NULL;
+
+		if (!job->graph->vertices[root].hosts)
+			continue;
+		is_root[root] = true;
+		distance = distance_from(job->graph, is_root);
+		is_root[root] = false;
+		job_each_column(column, job, root)
+			straighten(&grower, column, distance);
+	}
 	tree_clear(&grower.tree);
 }
 

@@ -163,6 +163,30 @@ static void lend_columns(struct job *job, uint32_t vertex, uint32_t *columns, ui
 	}
 }
 
+/* Lines the hosts up switch by switch, and deals them round the batches like cards. */
+static void number_hosts(struct job *job, const struct place *hosts)
+{
+	const struct graph *graph = job->graph;
+	uint32_t batches = (job->host_count + BATCH - 1) / BATCH, taken = 0;
+	g_autofree uint32_t *last = g_new0(uint32_t, graph->vertex_count + 1); /* from 1 */
+	g_autofree uint32_t *line = g_new0(uint32_t, job->host_count + 2);
+
+	for (uint32_t turn = 0; turn < job->host_count; turn++) {
+		uint32_t vertex = graph->targets[hosts[turn].target].vertex;
+
+		if (!last[vertex]) {
+			last[vertex] = taken + 1;
+			taken += graph->vertices[vertex].hosts;
+		} else {
+			last[vertex]++;
+		}
+		line[last[vertex]] = turn;
+	}
+	for (uint32_t batch = 0; batch < batches; batch++)
+		for (uint32_t i = batch; i < job->host_count; i += batches)
+			job->sequence[line[i + 1]] = job->column_count++;
+}
+
 static void list_columns(struct job *job)
 {
 	enum { MOST_PORTS = 256 };
@@ -171,7 +195,6 @@ static void list_columns(struct job *job)
 	g_autofree struct place *hosts = sort_hosts(job);
 	g_autofree uint32_t *by_vertex = g_new(uint32_t, graph->target_count + 1);
 	g_autofree uint32_t *filled = g_new0(uint32_t, graph->vertex_count + 1);
-	uint32_t batches = (job->host_count + BATCH - 1) / BATCH;
 
 	job->column_vertex = g_new(uint32_t, lids);
 	job->sequence = g_new(uint32_t, lids);
@@ -179,9 +202,7 @@ static void list_columns(struct job *job)
 	job->last_column = g_new(uint32_t, graph->vertex_count + 1);
 	job->lid_column = g_new(uint32_t, lids);
 	memset(job->lid_column, 0xff, lids * sizeof(uint32_t));
-	for (uint32_t batch = 0; batch < batches; batch++)
-		for (uint32_t turn = batch; turn < job->host_count; turn += batches)
-			job->sequence[turn] = job->column_count++;
+	number_hosts(job, hosts);
 	for (uint32_t turn = 0; turn < job->host_count; turn++) {
 		const struct target *host = &graph->targets[hosts[turn].target];
 		uint32_t column = job->sequence[turn];

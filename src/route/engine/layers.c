@@ -44,6 +44,18 @@ static void list_turns(struct layers *layers, uint32_t from, uint32_t to)
 	}
 }
 
+static bool keep_to_order(const struct sketch *sketch, const struct turn *taken, size_t count)
+{
+	const struct channel *channels = sketch->job->graph->channels;
+
+	for (size_t i = 0; i < count; i++)
+		if (sketch->place[channels[taken[i].in].to] >
+		    MAX(sketch->place[channels[taken[i].in].from],
+			sketch->place[channels[taken[i].out].to]))
+			return false;
+	return true;
+}
+
 /* Both directions go in the first layer that takes them, because they share an SL. */
 static bool place_pair(struct layers *layers, uint32_t low, uint32_t high)
 {
@@ -56,7 +68,9 @@ static bool place_pair(struct layers *layers, uint32_t low, uint32_t high)
 	taken = (struct turn *)(void *)layers->taken->data;
 	for (unsigned i = 0; i < layers->taken->len; i++)
 		layers->left_by[taken[i].in] = NO_CHANNEL;
-	for (unsigned layer = 0; layer < layers->most; layer++) {
+	if (layers->sketch->place && keep_to_order(layers->sketch, taken, layers->taken->len))
+		return true;
+	for (unsigned layer = !layers->turns[0]; layer < layers->most; layer++) {
 		if (layer == layers->count)
 			layers->turns[layers->count++] = turns_new(graph);
 		if (turns_admit_all(layers->turns[layer], taken, layers->taken->len)) {
@@ -106,7 +120,7 @@ struct tables *layers_finish(struct sketch *sketch, unsigned most)
 	const struct graph *graph = sketch->job->graph;
 	struct layers layers = {
 		.sketch = sketch,
-		.turns = { turns_new(graph) },
+		.turns = { sketch->place ? NULL : turns_new(graph) },
 		.count = 1,
 		.most = most,
 		.taken = g_array_new(false, false, sizeof(struct turn)),
@@ -116,7 +130,8 @@ struct tables *layers_finish(struct sketch *sketch, unsigned most)
 	bool fits;
 
 	memset(layers.left_by, 0xff, graph->channel_count * sizeof *layers.left_by);
-	leave_room_for_multicast(layers.turns[0]);
+	if (layers.turns[0])
+		leave_room_for_multicast(layers.turns[0]);
 	fits = place_pairs(&layers);
 	if (fits && layers.count > 1)
 		write_lanes(&layers, sketch->tables);

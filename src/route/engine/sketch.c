@@ -7,7 +7,7 @@ G_STATIC_ASSERT((int)NO_CHOICE == (int)LFT_DISCARD && LFT_BLOCK_LIDS % BATCH == 
 struct sketch *sketch_new(const struct job *job)
 {
 	const struct fabric *fabric = job->graph->fabric;
-	struct sketch *sketch = g_new(struct sketch, 1);
+	struct sketch *sketch = g_new0(struct sketch, 1);
 
 	sketch->job = job;
 	sketch->tables = tables_new(fabric->switch_count, fabric_top_lid(fabric));
@@ -22,6 +22,7 @@ void sketch_free(struct sketch *sketch)
 		return;
 	tables_unref(sketch->tables);
 	g_free(sketch->load);
+	g_free(sketch->place);
 	g_free(sketch);
 }
 

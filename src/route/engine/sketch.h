@@ -15,6 +15,7 @@ struct sketch {
 	/* By channel: the pairs of hosts whose route takes it, or for sketch_steer() the columns.
 	 */
 	int32_t *load;
+	uint32_t *place; /* by vertex, in the up/down order that it began from; else NULL */
 };
 
 struct sketch *sketch_new(const struct job *job);

@@ -2,31 +2,6 @@
 
 #include "route/engine/distance.h"
 
-/* Turns marks into distances from the nearest marked vertex; 0 where there is none in reach. */
-static uint32_t *spread(const struct graph *graph, const bool *marked)
-{
-	g_autofree uint32_t *queue = g_new(uint32_t, graph->vertex_count + 1);
-	uint32_t *distance;
-	uint32_t count = 0;
-
-	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++)
-		if (marked[vertex])
-			queue[count++] = vertex;
-	if (!count)
-		return NULL;
-	distance = g_new0(uint32_t, graph->vertex_count);
-	for (uint32_t head = 0; head < count; head++)
-		graph_each_channel(id, graph, queue[head]) {
-			uint32_t next = graph->channels[id].to;
-
-			if (!marked[next] && !distance[next]) {
-				distance[next] = distance[queue[head]] + 1;
-				queue[count++] = next;
-			}
-		}
-	return distance;
-}
-
 /* A leaf has a fair share of hosts, or else lies further out than all its neighbours. */
 uint32_t *tiers_detect(const struct job *job)
 {
@@ -49,7 +24,7 @@ uint32_t *tiers_detect(const struct job *job)
 			outermost &= remote[graph->channels[id].to] < remote[vertex];
 		leaf[vertex] = counted[vertex] || outermost;
 	}
-	return spread(graph, leaf);
+	return distance_from(graph, leaf);
 }
 
 static bool *mark_listed(const struct job *job, const GArray *guids)
@@ -71,13 +46,13 @@ uint32_t *tiers_above_hosts(const struct job *job, const GArray *guids)
 
 	for (uint32_t vertex = 0; !guids && vertex < job->graph->vertex_count; vertex++)
 		marked[vertex] = job->graph->vertices[vertex].hosts;
-	return spread(job->graph, marked);
+	return distance_from(job->graph, marked);
 }
 
 uint32_t *tiers_below_roots(const struct job *job, const GArray *guids)
 {
 	g_autofree bool *marked = mark_listed(job, guids);
-	uint32_t *tier = spread(job->graph, marked);
+	uint32_t *tier = distance_from(job->graph, marked);
 	uint32_t deepest = 0;
 
 	for (uint32_t vertex = 0; tier && vertex < job->graph->vertex_count; vertex++)
