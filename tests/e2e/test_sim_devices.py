@@ -44,7 +44,7 @@ def test_opensm_with_keys_lanes_partitions_and_congestion_control():
         assert "in  1, out  3: | 3| 2| 1| 0|" in sim.run("smpquery", *key, "sl2vl", leaf, "3")
         assert "WEIGHT: |0xB |0x16|" in sim.run("smpquery", *key, "vlarb", host)
         assert fields(sim.run("ibccquery", *key, "SS", leaf))["Threshold"] == "0x07"
-        assert "150" in re.findall(r"CCTI_Timer:\.+(\d+)", sim.run("ibccquery", *key, "CACS", host))
+        assert "150" in re.findall(r"CCTI_Timer:\.+(\d+)", sim.run("ibccquery", *key, "CS", host))
         assert fields(sim.run("ibccquery", *key, "CT", host))["CCTI_Limit"] == "2"
         assert "0xc000" in sim.run("ibroute", *key, "-M", leaf)
         assert sim.breaches() == []
