@@ -9,6 +9,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <time.h>
 
@@ -121,29 +122,34 @@ static inline uint64_t channel_clock(void)
 }
 
 /*
- * Waiting awake for a moment spares a sleep and a wake-up, but only if the other side has a
- * processor of its own. Each wait in vain therefore doubles the number of waits that go without.
+ * Waiting awake for a moment spares a sleep and a wake-up. Yielding meanwhile lets the other side
+ * run if it shares this processor. Each wait in vain doubles the number of waits that go without,
+ * and a yield that a busy stranger took up in full costs many more.
  */
 struct spinner {
-	atomic_uint penalty, to_skip;
+	unsigned penalty, to_skip;
 };
 
-#define SPIN_TIME (40 * MICROSECONDS)
-enum { SPIN_PENALTY_LIMIT = 511 };
+#define SPIN_TIME (20 * MICROSECONDS)
+#define LOST_TURN_TIME (500 * MICROSECONDS)
+enum { SPIN_PENALTY_LIMIT = 255, LOST_TURN_PENALTY = 2000 };
 
 static inline bool spin_until(struct spinner *spinner, bool (*done)(void *), void *context)
 {
-	unsigned to_skip = spinner->to_skip, penalty = spinner->penalty;
+	uint64_t waited = 0;
+	bool is_done;
 
-	if (to_skip) {
-		atomic_store_explicit(&spinner->to_skip, to_skip - 1, memory_order_relaxed);
+	if (spinner->to_skip) {
+		spinner->to_skip--;
 		return false;
 	}
-	for (uint64_t end = channel_clock() + SPIN_TIME; channel_clock() < end;)
-		if (done(context)) {
-			atomic_store_explicit(&spinner->penalty, penalty / 2, memory_order_relaxed);
-			return true;
-		}
-	spinner->to_skip = spinner->penalty = (2 * penalty + 1) & SPIN_PENALTY_LIMIT;
-	return false;
+	for (uint64_t start = channel_clock(); !(is_done = done(context)) && waited < SPIN_TIME;
+	     waited = channel_clock() - start)
+		sched_yield();
+	spinner->penalty =
+		is_done ? spinner->penalty / 2 : (2 * spinner->penalty + 1) & SPIN_PENALTY_LIMIT;
+	spinner->to_skip = waited > LOST_TURN_TIME ? LOST_TURN_PENALTY
+			   : is_done		   ? 0
+						   : spinner->penalty;
+	return is_done;
 }
