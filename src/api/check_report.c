@@ -2,8 +2,6 @@
 #include "route/verify.h"
 #include "route/wiring.h"
 
-enum { PATTERNS = 32 };
-
 static const char *const wiring_names[WIRING_KINDS] = {
 	[WIRING_SPLIT] = "split",
 	[WIRING_SHARED_LID] = "shared-lid",
@@ -102,14 +100,57 @@ static json_t *list_dead(const struct snapshot *snapshot, const struct verdict *
 	return list;
 }
 
+static port_id discarding_port(const struct snapshot *snapshot, port_id from, port_id to,
+			       unsigned sl)
+{
+	struct path_trace trace;
+
+	path_follow(snapshot, from, snapshot->fabric->ports[to].lid, &trace);
+	for (const struct path_step *step = trace.steps; step < trace.steps + trace.count; step++)
+		if (step->out != NO_PORT && snapshot->fabric->ports[step->out].peer != NO_PORT &&
+		    tables_lane(snapshot->tables, step->in == NO_PORT ? from : step->in, step->out,
+				sl) == DISCARDING_LANE)
+			return step->out;
+	return NO_PORT;
+}
+
+/*
+ * To the verifier lane 15 is one more lane, but it discards data. Only another manager's maps can
+ * name it, so the slow search for a route that meets it is seldom made.
+ */
+static json_t *find_discarded(const struct snapshot *snapshot)
+{
+	const struct fabric *fabric = snapshot->fabric;
+	const struct tables *tables = snapshot->tables;
+
+	if (!tables->lanes || tables->lanes->count <= DISCARDING_LANE)
+		return NULL;
+	fabric_each_port(from, fabric)
+		for (uint32_t lid = 1;
+		     port_is_live_end(fabric, from) && lid <= fabric_top_lid(fabric); lid++) {
+			port_id to = fabric_port_at(fabric, lid);
+			unsigned sl = to == NO_PORT ? 0 : tables_path_sl(tables, fabric, from, to);
+			port_id at =
+				to == NO_PORT ? NO_PORT : discarding_port(snapshot, from, to, sl);
+
+			if (at != NO_PORT)
+				return json_pack("{so so so si}", "from",
+						 report_port(snapshot, from), "to",
+						 report_port(snapshot, to), "at",
+						 report_port(snapshot, at), "sl", sl);
+		}
+	return NULL;
+}
+
 static bool add_routes(json_t *report, const struct snapshot *snapshot)
 {
 	const struct tables *tables = snapshot->tables;
 	struct verdict *verdict = verify_tables(
 		snapshot->fabric, tables, &(struct verify_options){ .trees = snapshot->trees });
-	struct quality quality = quality_measure(snapshot->fabric, tables, PATTERNS, 0);
+	struct quality quality = quality_measure(snapshot->fabric, tables, QUALITY_PATTERNS, 0);
 	g_autofree char *summary = verdict_summary(verdict);
-	bool fault = verdict->cyclic || verdict->dead || verdict->dead_sw;
+	json_t *discarded = find_discarded(snapshot);
+	bool fault = verdict->cyclic || verdict->dead || verdict->dead_sw || discarded;
 	json_t *routes = report_add(
 		report, "routes",
 		json_pack("{ss sb sb sb sb so so sf sf sf}", "summary", summary, "loop",
@@ -118,6 +159,7 @@ static bool add_routes(json_t *report, const struct snapshot *snapshot)
 			  list_loop(snapshot, verdict), "dead_pairs", list_dead(snapshot, verdict),
 			  "hops", quality.hops, "ebb", quality.ebb, "shift", quality.shift));
 
+	report_add(routes, "discarded", discarded ? discarded : json_null());
 	report_count(routes, "dead", verdict->dead);
 	report_count(routes, "dead_sw", verdict->dead_sw);
 	report_count(routes, "severed", verdict->severed);

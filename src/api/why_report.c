@@ -1,6 +1,7 @@
 #include <arpa/inet.h>
 
 #include "api/answers.h"
+#include "route/admission.h"
 
 enum { FULL_MEMBER = 0x8000 };
 
@@ -172,25 +173,14 @@ json_t *report_port_state(const struct snapshot *snapshot, struct place place)
 }
 
 /* NULL if it may. */
-static json_t *why_not_join(const struct snapshot *snapshot, port_id id,
+static json_t *why_not_join(const struct snapshot *snapshot, port_id port,
 			    const struct partition *partition, const struct partition_group *group)
 {
-	const struct port *port = &snapshot->fabric->ports[id];
+	struct group_terms terms = { group->mgid, partition->pkey, group->mtu, group->rate,
+				     &group->origin };
+	g_autofree char *refusal = admission_refusal(snapshot, port, &terms);
 
-	if (!port_is_live_end(snapshot->fabric, id))
-		return report_text("the port is not part of the subnet");
-	if (policy_view_membership(snapshot_view(snapshot), id, partition->pkey) == PARTITION_NONE)
-		return report_text("the port is not a member of the partition (%s)",
-				   origin_name(partition->origin));
-	if (group->mtu > port->mtu)
-		return report_text("the group's MTU is %u (%s) and the port's only %u",
-				   mtu_bytes(group->mtu), origin_name(group->origin),
-				   mtu_bytes(port->mtu));
-	if (rate_code_mbps(group->rate) > link_mbps(port->link))
-		return report_text("the group's rate is %g Gb/s (%s) and the port's only %g Gb/s",
-				   rate_code_mbps(group->rate) / 1000.0, origin_name(group->origin),
-				   link_mbps(port->link) / 1000.0);
-	return NULL;
+	return refusal ? report_text("%s", refusal) : NULL;
 }
 
 json_t *report_joins(const struct snapshot *snapshot, port_id port, uint16_t pkey)

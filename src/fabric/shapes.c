@@ -171,6 +171,8 @@ static void dragonfly_plus(struct plan *plan, const unsigned *size)
 
 static void grid(struct plan *plan, const unsigned *size, bool wraps)
 {
+	if (!size[1] || !size[2])
+		return;
 	unsigned steps[] = { size[1] * size[2], size[2], 1 };
 	unsigned count = MIN((uint64_t)size[0] * steps[0], MAX_BOXES);
 

@@ -5,7 +5,7 @@
 #include "files/lft.h"
 #include "files/output.h"
 #include "files/topology.h"
-#include "files/topology_draft.h"
+#include "files/topology_outline.h"
 
 static void print_end(const struct fabric *fabric, port_id id, FILE *stream)
 {

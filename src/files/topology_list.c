@@ -4,7 +4,7 @@
  *	{ CA Ports:01 SystemGUID:... NodeGUID:... PortGUID:... VenID:... DevID:... Rev:... {host}
  *	  LID:0007 PN:01 } { SW ... } PHY=4x LOG=ACT SPD=25
  */
-#include "files/topology_draft.h"
+#include "files/topology_outline.h"
 
 enum value {
 	PORTS,
@@ -43,7 +43,7 @@ static bool take_end(char **at, struct end *end)
 
 	if (!text_take(at, "{"))
 		return false;
-	end->type = draft_take_type(at);
+	end->type = outline_take_type(at);
 	end->is_manager = text_take(at, "-SM");
 	for (unsigned i = 0; i < VALUES; i++) {
 		if (i == LID) {
@@ -76,53 +76,53 @@ static bool take_rate(char *at, struct link_mode *link)
 	return true;
 }
 
-static port_id add_end(struct draft *draft, const struct end *end, GError **error)
+static port_id add_end(struct outline *outline, const struct end *end, GError **error)
 {
-	struct fabric *fabric = draft->fabric;
+	struct fabric *fabric = outline->fabric;
 	node_id id = fabric_find_node(fabric, end->values[NODE_GUID]);
 
 	if (id == NO_NODE) {
-		id = draft_add_node(draft, NULL, end->type, end->values[NODE_GUID],
-				    end->values[PORTS], error);
+		id = outline_add_node(outline, NULL, end->type, end->values[NODE_GUID],
+				      end->values[PORTS], error);
 		if (id == NO_NODE)
 			return NO_PORT;
-		draft_describe(draft, id, end->description);
+		outline_describe(outline, id, end->description);
 		fabric->nodes[id].system_guid = end->values[SYSTEM_GUID];
 		fabric->nodes[id].vendor_id = end->values[VENDOR] & 0xffffff;
 		fabric->nodes[id].device_id = end->values[DEVICE];
 		fabric->nodes[id].revision = end->values[REVISION];
 	}
-	port_id port = draft_port(draft, id, end->values[NUMBER], error);
+	port_id port = outline_port(outline, id, end->values[NUMBER], error);
 
 	if (port == NO_PORT ||
-	    !draft_set_guid(draft, port_end(fabric, port), end->values[PORT_GUID], error))
+	    !outline_set_guid(outline, port_end(fabric, port), end->values[PORT_GUID], error))
 		return NO_PORT;
-	draft_set_lid(draft, port_end(fabric, port), end->values[LID], 0);
+	outline_set_lid(outline, port_end(fabric, port), end->values[LID], 0);
 	if (end->is_manager)
-		draft->home_guid = end->values[PORT_GUID];
+		outline->home_guid = end->values[PORT_GUID];
 	return port;
 }
 
-bool topology_read_list(struct draft *draft, GError **error)
+bool topology_read_list(struct outline *outline, GError **error)
 {
-	for (char *line; (line = text_next_line(draft->text));) {
+	for (char *line; (line = text_next_line(outline->text));) {
 		struct end near, far;
 		struct link_mode link = { 0 };
 
 		if (*line != '{')
 			continue;
 		if (!take_end(&line, &near) || !take_end(&line, &far) || !take_rate(line, &link))
-			return text_fail(draft->text, error,
+			return text_fail(outline->text, error,
 					 "damaged line at \"%s\"; dump the subnet again",
 					 text_shown(line).text);
-		port_id port = add_end(draft, &near, error);
+		port_id port = add_end(outline, &near, error);
 
 		if (port == NO_PORT)
 			return false;
-		draft->fabric->ports[port].link = link;
-		draft_claim(draft, (struct cable_claim){ .near = port,
-							 .far_guid = far.values[NODE_GUID],
-							 .far_number = far.values[NUMBER] });
+		outline->fabric->ports[port].link = link;
+		outline_claim(outline, (struct cable_claim){ .near = port,
+							     .far_guid = far.values[NODE_GUID],
+							     .far_number = far.values[NUMBER] });
 	}
 	return true;
 }

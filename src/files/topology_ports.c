@@ -7,7 +7,7 @@
  */
 #include "fabric/guid_map.h"
 #include "fabric/offline.h"
-#include "files/topology_draft.h"
+#include "files/topology_outline.h"
 
 struct row_end {
 	enum node_type type;
@@ -37,7 +37,7 @@ static bool parse_row(char *at, struct row *row)
 		return false;
 	g_snprintf(rate, sizeof rate, "%s%s", width, speed);
 	if (text_take(&at, "-")) {
-		row->far.type = draft_take_type(&at);
+		row->far.type = outline_take_type(&at);
 		if (!take_address(&at, &row->far) || !text_take(&at, "(") ||
 		    !(offline_parse_link(rate, &row->link) || strchr(rate, '?')))
 			return false;
@@ -53,20 +53,21 @@ static bool parse_row(char *at, struct row *row)
 }
 
 /* `highest` gets each node's highest port number. */
-static bool read_rows(struct draft *draft, GArray *rows, struct guid_map *highest, GError **error)
+static bool read_rows(struct outline *outline, GArray *rows, struct guid_map *highest,
+		      GError **error)
 {
-	for (char *line; (line = text_next_line(draft->text));) {
-		struct row row = { .line = draft->text->line };
+	for (char *line; (line = text_next_line(outline->text));) {
+		struct row row = { .line = outline->text->line };
 
 		/* The first progress line is about the port that ibnetdiscover ran on. */
-		if (!draft->home_guid && strstr(line, "; 0 -> new") && strchr(line, '{'))
-			text_take_hex(&(char *){ strchr(line, '{') + 1 }, &draft->home_guid);
-		row.near.type = draft_take_type(&line);
+		if (!outline->home_guid && strstr(line, "; 0 -> new") && strchr(line, '{'))
+			text_take_hex(&(char *){ strchr(line, '{') + 1 }, &outline->home_guid);
+		row.near.type = outline_take_type(&line);
 		if (!row.near.type)
 			continue;
 		if (!parse_row(line, &row) || !row.near.guid || row.near.number > NODE_MAX_PORTS)
 			return text_fail(
-				draft->text, error,
+				outline->text, error,
 				"damaged line; the form is TYPE LID PORT GUID WIDTH SPEED - "
 				"TYPE LID PORT GUID ( 'NAME' - 'NAME' )");
 		uint32_t known = guid_map_find(highest, row.near.guid);
@@ -78,43 +79,44 @@ static bool read_rows(struct draft *draft, GArray *rows, struct guid_map *highes
 	return true;
 }
 
-static bool add_row(struct draft *draft, const struct row *row, unsigned port_count, GError **error)
+static bool add_row(struct outline *outline, const struct row *row, unsigned port_count,
+		    GError **error)
 {
-	struct fabric *fabric = draft->fabric;
+	struct fabric *fabric = outline->fabric;
 	node_id node = fabric_find_node(fabric, row->near.guid);
 
-	draft->text->line = row->line;
+	outline->text->line = row->line;
 	if (node == NO_NODE || row->near.type != NODE_SWITCH ||
 	    fabric->nodes[node].type != NODE_SWITCH)
-		node = draft_add_node(draft, NULL, row->near.type, row->near.guid, port_count,
-				      error);
+		node = outline_add_node(outline, NULL, row->near.type, row->near.guid, port_count,
+					error);
 	if (node == NO_NODE)
 		return false;
-	draft_describe(draft, node, row->description);
-	port_id port = draft_port(draft, node, row->near.number, error);
+	outline_describe(outline, node, row->description);
+	port_id port = outline_port(outline, node, row->near.number, error);
 
 	if (port == NO_PORT ||
-	    !draft_set_guid(draft, port_end(fabric, port), row->near.guid, error))
+	    !outline_set_guid(outline, port_end(fabric, port), row->near.guid, error))
 		return false;
-	draft_set_lid(draft, port_end(fabric, port), row->near.lid, 0);
+	outline_set_lid(outline, port_end(fabric, port), row->near.lid, 0);
 	fabric->ports[port].link = row->link;
 	if (row->far.type)
-		draft_claim(draft, (struct cable_claim){ .near = port,
-							 .far_guid = row->far.guid,
-							 .far_number = row->far.number });
+		outline_claim(outline, (struct cable_claim){ .near = port,
+							     .far_guid = row->far.guid,
+							     .far_number = row->far.number });
 	return true;
 }
 
-bool topology_read_ports(struct draft *draft, GError **error)
+bool topology_read_ports(struct outline *outline, GError **error)
 {
 	g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct row));
 	struct guid_map highest = { 0 };
-	bool good = read_rows(draft, rows, &highest, error);
+	bool good = read_rows(outline, rows, &highest, error);
 
 	for (unsigned i = 0; good && i < rows->len; i++) {
 		const struct row *row = &g_array_index(rows, struct row, i);
 
-		good = add_row(draft, row, guid_map_find(&highest, row->near.guid), error);
+		good = add_row(outline, row, guid_map_find(&highest, row->near.guid), error);
 	}
 	guid_map_clear(&highest);
 	return good;

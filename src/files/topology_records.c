@@ -8,12 +8,12 @@
  * A terminal may have dropped every tab, so blanks are never needed.
  */
 #include "fabric/offline.h"
-#include "files/topology_draft.h"
+#include "files/topology_outline.h"
 
 enum setting { VENDOR, DEVICE, SYSTEM_GUID, NODE_GUID, WIDTHS, SPEEDS, FAST_SPEEDS, SETTINGS };
 
 struct reader {
-	struct draft *draft;
+	struct outline *outline;
 	node_id node; /* whose port lines follow */
 	uint64_t settings[SETTINGS], port0_guid;
 	uint64_t next_guid[2]; /* for nodes that have none: by whether it is a switch */
@@ -73,13 +73,13 @@ static bool take_lid(struct reader *reader, char **at, port_id port)
 		return false;
 	if (text_take(at, "lmc") && (!text_take_decimal(at, &lmc) || lmc > 7))
 		return false;
-	draft_set_lid(reader->draft, port, lid, lmc);
+	outline_set_lid(reader->outline, port, lid, lmc);
 	return true;
 }
 
 static bool lid_fail(const struct reader *reader, const char *at, GError **error)
 {
-	return text_fail(reader->draft->text, error,
+	return text_fail(reader->outline->text, error,
 			 "damaged address before \"%s\"; the form is lid NUMBER lmc 0 to 7",
 			 text_shown(at).text);
 }
@@ -113,7 +113,7 @@ static bool read_rate(struct reader *reader, char *at, struct port *port, GError
 
 		if (rest != word && g_ascii_tolower(*rest) == 'x' && rest[1] != '?' &&
 		    !offline_parse_link(word, &port->link))
-			return text_fail(reader->draft->text, error,
+			return text_fail(reader->outline->text, error,
 					 "\"%s\" is not a link rate; give one such as 4xEDR",
 					 text_shown(word).text);
 		if (!word[0] || word[1] != '=' || !text_parse_number(word + 2, 255, &number))
@@ -128,43 +128,45 @@ static bool read_rate(struct reader *reader, char *at, struct port *port, GError
 	if (!port->link.speed)
 		port->link = mode_of_masks(settings);
 	if (port->link.speed >= SPEED_OPA_12G)
-		reader->draft->fabric->dialect = DIALECT_OPA;
+		reader->outline->fabric->dialect = DIALECT_OPA;
 	return true;
 }
 
 static bool read_cable(struct reader *reader, char *line, GError **error)
 {
-	struct draft *draft = reader->draft;
+	struct outline *outline = reader->outline;
 	struct cable_claim claim = { .far_number = 1 };
 	uint64_t number = 0, guid = 0;
 	char *at = line;
 
 	if (reader->node == NO_NODE)
 		return text_fail(
-			draft->text, error,
+			outline->text, error,
 			"a port with no Switch or Ca line above it; the start of the record is missing");
 	if (!take_port(&at, &number, &guid) || !(claim.far_label = take_quoted(&at)) ||
 	    (at[strspn(at, " \t")] == '[' &&
 	     !take_port(&at, &claim.far_number, &claim.far_port_guid)))
-		return text_fail(draft->text, error,
+		return text_fail(outline->text, error,
 				 "damaged port line at \"%s\"%s; the form is [PORT] \"NODE\"[PORT]",
 				 text_shown(at).text,
-				 draft->text->unterminated ? " (the file ends here)" : "");
-	claim.near = draft_port(draft, reader->node, number, error);
+				 outline->text->unterminated ? " (the file ends here)" : "");
+	claim.near = outline_port(outline, reader->node, number, error);
 	if (claim.near == NO_PORT)
 		return false;
-	draft_claim(draft, claim);
-	const struct node *node = &draft->fabric->nodes[reader->node];
+	outline_claim(outline, claim);
+	const struct node *node = &outline->fabric->nodes[reader->node];
 
 	if (node->type != NODE_SWITCH) {
-		if (!draft_set_guid(draft, claim.near, guid ? guid : node->guid + number, error))
+		if (!outline_set_guid(outline, claim.near, guid ? guid : node->guid + number,
+				      error))
 			return false;
 		if (text_take(&at, "#") && !take_lid(reader, &at, claim.near))
 			return lid_fail(reader, at, error);
 	}
 	char *quote = strrchr(at, '"');
 
-	return read_rate(reader, quote ? quote + 1 : at, &draft->fabric->ports[claim.near], error);
+	return read_rate(reader, quote ? quote + 1 : at, &outline->fabric->ports[claim.near],
+			 error);
 }
 
 /* From the line before, else from a label such as "S-0002c90200000010", else as ibsim counts. */
@@ -204,23 +206,23 @@ static char *take_description(char **at)
 static bool read_header(struct reader *reader, enum node_type type, uint64_t ports, char *at,
 			GError **error)
 {
-	struct draft *draft = reader->draft;
+	struct outline *outline = reader->outline;
 	const char *label = take_quoted(&at);
 
 	if (!label)
-		return text_fail(draft->text, error,
+		return text_fail(outline->text, error,
 				 "damaged node line at \"%s\"; the form is Switch PORTS \"NAME\"",
 				 text_shown(at).text);
 	uint64_t guid = choose_guid(reader, label, type == NODE_SWITCH, ports);
 
-	reader->node = draft_add_node(draft, label, type, guid, ports, error);
+	reader->node = outline_add_node(outline, label, type, guid, ports, error);
 	if (reader->node == NO_NODE)
 		return false;
-	struct node *node = &draft->fabric->nodes[reader->node];
+	struct node *node = &outline->fabric->nodes[reader->node];
 	const char *description = take_description(&at);
 	uint64_t port0_guid = reader->port0_guid ? reader->port0_guid : guid;
 
-	draft_describe(draft, reader->node, description ? description : label);
+	outline_describe(outline, reader->node, description ? description : label);
 	node->vendor_id = reader->settings[VENDOR] & 0xffffff;
 	node->device_id = reader->settings[DEVICE];
 	if (reader->settings[SYSTEM_GUID])
@@ -231,7 +233,7 @@ static bool read_header(struct reader *reader, enum node_type type, uint64_t por
 	node->enhanced_port0 = text_take(&at, "enhanced port 0");
 	text_take(&at, "base port 0");
 	return (take_lid(reader, &at, node->port0) || lid_fail(reader, at, error)) &&
-	       draft_set_guid(draft, node->port0, port0_guid, error);
+	       outline_set_guid(outline, node->port0, port0_guid, error);
 }
 
 static bool read_assignment(struct reader *reader, enum setting setting, char *at, GError **error)
@@ -242,7 +244,7 @@ static bool read_assignment(struct reader *reader, enum setting setting, char *a
 	g_strlcpy(word, at, MIN(length + 1, sizeof word));
 	at += length;
 	if (!text_parse_number(word, UINT64_MAX, &reader->settings[setting]))
-		return text_fail(reader->draft->text, error,
+		return text_fail(reader->outline->text, error,
 				 "\"%s\" is not a number; give one such as 0x2c9",
 				 text_shown(word).text);
 	if (setting == NODE_GUID && text_take(&at, "("))
@@ -270,7 +272,7 @@ static enum outcome read_line(struct reader *reader, char *line, GError **error)
 	if (text_take(&at, "include ") || text_take(&at, "do ") || text_take(&at, "module") ||
 	    text_take(&at, "@["))
 		return text_fail(
-			reader->draft->text, error,
+			reader->outline->text, error,
 			"\"%s\" is for ibsim alone; run ibnetdiscover under ibsim and give its output",
 			text_shown(line).text);
 	return LINE_STRAY;
@@ -283,7 +285,7 @@ static bool is_aside(struct reader *reader, char *line)
 	if (text_take(&line, "#")) {
 		if (text_take(&line, "Initiated from node") && text_take_hex(&line, &node) &&
 		    text_take(&line, "port"))
-			text_take_hex(&line, &reader->draft->home_guid);
+			text_take_hex(&line, &reader->outline->home_guid);
 		return true;
 	}
 	for (size_t i = 0; *line != '[' && i < G_N_ELEMENTS(asides); i++)
@@ -293,13 +295,13 @@ static bool is_aside(struct reader *reader, char *line)
 }
 
 /* Banners and prompts may stand before and after the records, but not among them. */
-bool topology_read_records(struct draft *draft, GError **error)
+bool topology_read_records(struct outline *outline, GError **error)
 {
-	struct reader reader = { draft, NO_NODE, .next_guid = { 0x100000, 0x200000 } };
+	struct reader reader = { outline, NO_NODE, .next_guid = { 0x100000, 0x200000 } };
 	const char *stray = NULL;
 	unsigned stray_line = 0;
 
-	for (char *line; (line = text_next_line(draft->text));) {
+	for (char *line; (line = text_next_line(outline->text));) {
 		if (is_aside(&reader, line))
 			continue;
 		g_autoptr(GError) failure = NULL;
@@ -307,16 +309,16 @@ bool topology_read_records(struct draft *draft, GError **error)
 
 		if (outcome != LINE_STRAY && stray)
 			return text_fail_at(
-				draft->text, stray_line, error,
+				outline->text, stray_line, error,
 				"\"%s\" is no part of a topology; repair or remove this line",
 				text_shown(stray).text);
 		if (outcome == LINE_BAD) {
 			g_propagate_error(error, g_steal_pointer(&failure));
 			return false;
 		}
-		if (outcome == LINE_STRAY && !stray && draft->fabric->node_count) {
+		if (outcome == LINE_STRAY && !stray && outline->fabric->node_count) {
 			stray = line;
-			stray_line = draft->text->line;
+			stray_line = outline->text->line;
 		}
 	}
 	return true;

@@ -4,7 +4,7 @@
  */
 #include <expat.h>
 
-#include "files/topology_draft.h"
+#include "files/topology_outline.h"
 
 enum { MAX_DEPTH = 32, MAX_VALUE = 1024 };
 
@@ -110,7 +110,7 @@ struct record {
 };
 
 struct reader {
-	struct draft *draft;
+	struct outline *outline;
 	XML_Parser parser;
 	GError *error;
 	unsigned depth;
@@ -136,8 +136,8 @@ static const struct rule *find_rule(const struct reader *reader, const char *tag
 
 static struct text *here(struct reader *reader)
 {
-	reader->draft->text->line = XML_GetCurrentLineNumber(reader->parser);
-	return reader->draft->text;
+	reader->outline->text->line = XML_GetCurrentLineNumber(reader->parser);
+	return reader->outline->text;
 }
 
 static void refuse(struct reader *reader, const char *why)
@@ -195,12 +195,12 @@ static struct link_mode mode_of(uint64_t speeds, uint64_t widths)
 				   1 + g_bit_nth_msf(widths & 15, -1) };
 }
 
-static bool add_port(struct draft *draft, node_id node, const uint64_t *values, GError **error)
+static bool add_port(struct outline *outline, node_id node, const uint64_t *values, GError **error)
 {
-	struct fabric *fabric = draft->fabric;
+	struct fabric *fabric = outline->fabric;
 	bool is_port0 = !values[PORT_NUMBER] && fabric->nodes[node].type == NODE_SWITCH;
 	port_id id = is_port0 ? fabric->nodes[node].port0
-			      : draft_port(draft, node, values[PORT_NUMBER], error);
+			      : outline_port(outline, node, values[PORT_NUMBER], error);
 
 	if (id == NO_PORT)
 		return false;
@@ -214,28 +214,28 @@ static bool add_port(struct draft *draft, node_id node, const uint64_t *values, 
 			port->mtu_cap = code;
 	if (port_end(fabric, id) != id)
 		return true;
-	draft_set_lid(draft, id, values[LID], values[LMC]);
-	return draft_set_guid(draft, id, values[PORT_GUID], error);
+	outline_set_lid(outline, id, values[LID], values[LMC]);
+	return outline_set_guid(outline, id, values[PORT_GUID], error);
 }
 
 static bool add_node(struct reader *reader)
 {
-	struct draft *draft = reader->draft;
+	struct outline *outline = reader->outline;
 	const uint64_t *values = reader->record.values;
 
-	draft->text->line = reader->record.line;
+	outline->text->line = reader->record.line;
 	if (values[TYPE] != NODE_ADAPTER && values[TYPE] != NODE_SWITCH)
 		return text_fail(
-			draft->text, &reader->error,
+			outline->text, &reader->error,
 			"this node has no NodeType_Int of 1 or 2; give the output of `opareport -o snapshot`");
-	node_id id = draft_add_node(draft, NULL, values[TYPE], values[NODE_GUID],
-				    values[PORT_COUNT], &reader->error);
+	node_id id = outline_add_node(outline, NULL, values[TYPE], values[NODE_GUID],
+				      values[PORT_COUNT], &reader->error);
 
 	if (id == NO_NODE)
 		return false;
-	struct node *node = &draft->fabric->nodes[id];
+	struct node *node = &outline->fabric->nodes[id];
 
-	draft_describe(draft, id, reader->description->str);
+	outline_describe(outline, id, reader->description->str);
 	node->system_guid = values[SYSTEM_GUID] ? values[SYSTEM_GUID] : node->guid;
 	node->vendor_id = values[VENDOR] & 0xffffff;
 	node->device_id = values[DEVICE];
@@ -245,7 +245,7 @@ static bool add_node(struct reader *reader)
 	node->multicast_capacity = values[MULTICAST];
 	node->enforcement_capacity = values[ENFORCEMENT];
 	for (unsigned i = 0; i < reader->ports->len; i++)
-		if (!add_port(draft, id, g_array_index(reader->ports, struct record, i).values,
+		if (!add_port(outline, id, g_array_index(reader->ports, struct record, i).values,
 			      &reader->error))
 			return false;
 	return true;
@@ -270,7 +270,7 @@ static void on_end(void *context, const char *tag)
 		g_array_append_val(rule->element == PORT ? reader->ports : reader->links,
 				   reader->record);
 	else if (rule->element == MANAGER && values[MANAGER_STATE] == SM_MASTER)
-		reader->draft->home_guid = values[MANAGER_GUID];
+		reader->outline->home_guid = values[MANAGER_GUID];
 	else if (rule->element == NODE)
 		add_node(reader);
 	if (reader->links->len > TOPOLOGY_MAX_PORTS / 2)
@@ -279,39 +279,39 @@ static void on_end(void *context, const char *tag)
 		XML_StopParser(reader->parser, false);
 }
 
-static bool claim_end(struct draft *draft, const uint64_t *near, const uint64_t *far,
+static bool claim_end(struct outline *outline, const uint64_t *near, const uint64_t *far,
 		      GError **error)
 {
-	node_id node = fabric_find_node(draft->fabric, near[0]);
+	node_id node = fabric_find_node(outline->fabric, near[0]);
 
 	if (node == NO_NODE)
 		return text_fail(
-			draft->text, error,
+			outline->text, error,
 			"this link ends at 0x%016" PRIx64
 			", which the file does not describe; add that node or remove the link",
 			near[0]);
-	port_id port = draft_port(draft, node, near[1], error);
+	port_id port = outline_port(outline, node, near[1], error);
 
 	if (port == NO_PORT)
 		return false;
-	if (!draft->fabric->ports[port_end(draft->fabric, port)].guid)
-		return text_fail(draft->text, error,
+	if (!outline->fabric->ports[port_end(outline->fabric, port)].guid)
+		return text_fail(outline->text, error,
 				 "this link ends at a port of 0x%016" PRIx64
 				 " that has no PortInfo with a GUID; take the snapshot again",
 				 near[0]);
-	draft_claim(draft,
-		    (struct cable_claim){ .near = port, .far_guid = far[0], .far_number = far[1] });
+	outline_claim(outline, (struct cable_claim){
+				       .near = port, .far_guid = far[0], .far_number = far[1] });
 	return true;
 }
 
-static bool claim_links(struct draft *draft, const GArray *links, GError **error)
+static bool claim_links(struct outline *outline, const GArray *links, GError **error)
 {
 	for (unsigned i = 0; i < links->len; i++) {
 		const struct record *link = &g_array_index(links, struct record, i);
 		const uint64_t *from = &link->values[FROM_GUID], *to = &link->values[TO_GUID];
 
-		draft->text->line = link->line;
-		if (!claim_end(draft, from, to, error) || !claim_end(draft, to, from, error))
+		outline->text->line = link->line;
+		if (!claim_end(outline, from, to, error) || !claim_end(outline, to, from, error))
 			return false;
 	}
 	return true;
@@ -336,28 +336,28 @@ static bool parse(struct reader *reader, char *data)
 	return true;
 }
 
-bool topology_read_snapshot(struct draft *draft, GError **error)
+bool topology_read_snapshot(struct outline *outline, GError **error)
 {
 	g_autoptr(GArray) ports = g_array_new(false, false, sizeof(struct record));
 	g_autoptr(GArray) links = g_array_new(false, false, sizeof(struct record));
 	g_autoptr(GString) value = g_string_new(NULL);
 	g_autoptr(GString) description = g_string_new(NULL);
-	struct reader reader = { draft,		 XML_ParserCreate("UTF-8"),
+	struct reader reader = { outline,	 XML_ParserCreate("UTF-8"),
 				 .ports = ports, .links = links,
 				 .value = value, .description = description };
 
-	draft->fabric->dialect = DIALECT_OPA;
+	outline->fabric->dialect = DIALECT_OPA;
 	XML_SetUserData(reader.parser, &reader);
 	XML_SetElementHandler(reader.parser, on_start, on_end);
 	XML_SetCharacterDataHandler(reader.parser, on_text);
 	XML_SetStartDoctypeDeclHandler(reader.parser, on_doctype);
-	if (!parse(&reader, draft->text->data) && !reader.error)
+	if (!parse(&reader, outline->text->data) && !reader.error)
 		text_fail(here(&reader), &reader.error,
 			  "damaged XML (%s); if the file was cut short, take the snapshot again",
 			  XML_ErrorString(XML_GetErrorCode(reader.parser)));
 	XML_ParserFree(reader.parser);
 	if (!reader.error)
-		return claim_links(draft, links, error);
+		return claim_links(outline, links, error);
 	g_propagate_error(error, reader.error);
 	return false;
 }

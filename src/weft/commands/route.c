@@ -1,23 +1,30 @@
 #include <stdio.h>
 
 #include "fabric/error.h"
+#include "fabric/policy.h"
+#include "files/dumps.h"
 #include "files/lft.h"
 #include "files/topology.h"
 #include "route/quality.h"
 #include "route/verify.h"
 #include "weft/command.h"
 #include "weft/meter.h"
+#include "weft/source.h"
 
 enum { MOST_LMC = 7 };
 
-static char *engines, *tables_path;
+static char *tables_path, *dumps_path;
 static int lmc = -1, threads, patterns = QUALITY_PATTERNS;
 
 static const GOptionEntry options[] = {
-	{ "routing_engine", 'R', 0, G_OPTION_ARG_STRING, &engines,
+	{ "routing_engine", 'R', 0, G_OPTION_ARG_STRING, &source_options.settings.engines,
 	  "Try these engines in turn, as in ftree,updn,no_fallback (auto)", "ENGINE" },
+	SOURCE_OPTION("config", 'F', settings.config,
+		      "Take the engines, their files and the LMC from this opensm.conf", "FILE"),
 	{ "tables", 0, 0, G_OPTION_ARG_FILENAME, &tables_path,
 	  "Write the tables, in the form of opensm-lfts.dump", "OUT" },
+	{ "dumps", 0, 0, G_OPTION_ARG_FILENAME, &dumps_path,
+	  "Write OpenSM's dump files, which ibdmchk reads, into this folder", "DIR" },
 	{ "lmc", 'l', 0, G_OPTION_ARG_INT, &lmc, "Give each adapter port 2^N LIDs", "N" },
 	{ "threads", 0, 0, G_OPTION_ARG_INT, &threads, "Use N threads (one a processor)", "N" },
 	{ "patterns", 0, 0, G_OPTION_ARG_INT, &patterns,
@@ -104,6 +111,18 @@ static void print_text(FILE *stream, const struct routing *routing, const struct
 		quality->ebb, quality->shift);
 }
 
+static bool save(const struct fabric *fabric, const struct tables *tables, GError **error)
+{
+	struct policy *policy = policy_new();
+	struct snapshot *snapshot = snapshot_new(fabric, tables, policy);
+	bool good = (!tables_path || lft_write(tables_path, fabric, tables, error)) &&
+		    (!dumps_path || dumps_write(snapshot, dumps_path, DUMP_ALL, error));
+
+	snapshot_unref(snapshot);
+	policy_unref(policy);
+	return good;
+}
+
 static enum exit_code report(const struct fabric *fabric, const struct routing *routing,
 			     GError **error)
 {
@@ -116,8 +135,7 @@ static enum exit_code report(const struct fabric *fabric, const struct routing *
 	meter_clear();
 	for (unsigned i = 0; !command_wants_json && i < routing->notes->len; i++)
 		fprintf(stderr, "weft: %s\n", (char *)routing->notes->pdata[i]);
-	if (routing->tables && tables_path &&
-	    !lft_write(tables_path, fabric, routing->tables, error))
+	if (routing->tables && !save(fabric, routing->tables, error))
 		return EXIT_USAGE;
 	if (command_wants_json)
 		print_json(fabric, routing, &quality);
@@ -126,24 +144,34 @@ static enum exit_code report(const struct fabric *fabric, const struct routing *
 	return routing->tables && !routing->verdict->severed ? EXIT_OK : EXIT_FAULT;
 }
 
+static enum exit_code route(struct fabric *fabric, const struct policy *policy, GError **error)
+{
+	struct route_policy wanted = *policy->routing;
+
+	wanted.threads = threads ? (unsigned)threads : wanted.threads;
+	if (!fabric_fill_lids(fabric, lmc < 0 ? policy->options.lmc : lmc)) {
+		error_fail(error, "this fabric's ports need more LIDs than a subnet has");
+		return EXIT_USAGE;
+	}
+	struct routing *routing = route_fabric(fabric, &wanted, &meter_routing);
+	enum exit_code code = report(fabric, routing, error);
+
+	routing_free(routing);
+	return code;
+}
+
 static enum exit_code run(char **arguments, GError **error)
 {
-	struct route_policy policy = { .threads = threads };
-	struct fabric *fabric = NULL;
-	struct routing *routing = NULL;
-	enum exit_code code = EXIT_USAGE;
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+	struct fabric *fabric = check_options(error) ? topology_read(arguments[0], error) : NULL;
+	struct policy *policy =
+		fabric ? source_policy_in_force(fabric->dialect, notes, error) : NULL;
 
-	if (!check_options(error) ||
-	    (engines && !route_policy_set_engines(&policy, engines, error)))
-		return EXIT_USAGE;
-	fabric = topology_read(arguments[0], error);
-	if (fabric && !fabric_fill_lids(fabric, MAX(lmc, 0))) {
-		error_fail(error, "%s: its ports need more LIDs than a subnet has", arguments[0]);
-	} else if (fabric) {
-		routing = route_fabric(fabric, &policy, &meter_routing);
-		code = report(fabric, routing, error);
-	}
-	routing_free(routing);
+	for (unsigned i = 0; i < notes->len; i++)
+		fprintf(stderr, "weft: %s\n", (char *)notes->pdata[i]);
+	enum exit_code code = policy ? route(fabric, policy, error) : EXIT_USAGE;
+
+	policy_unref(policy);
 	fabric_unref(fabric);
 	return code;
 }
