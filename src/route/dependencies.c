@@ -236,10 +236,20 @@ bool dependencies_rank(struct dependencies *dependencies)
 	return count == graph->channel_count;
 }
 
+uint32_t dependencies_port_channel(const struct dependencies *dependencies, port_id port)
+{
+	const struct fabric *fabric = dependencies->graph->fabric;
+	uint32_t row = port < fabric->port_count ? port_node(fabric, port)->switch_index : NO_NODE;
+	uint32_t vertex = row == NO_NODE ? NO_VERTEX : dependencies->graph->vertex_of[row];
+
+	return vertex == NO_VERTEX
+		       ? NO_CHANNEL
+		       : dependencies_channel(dependencies, vertex, fabric->ports[port].number);
+}
+
 void dependencies_count_trees(struct dependencies *dependencies, const GPtrArray *trees, int change)
 {
 	const struct graph *graph = dependencies->graph;
-	const struct fabric *fabric = graph->fabric;
 	g_autofree uint32_t *channels = g_new(uint32_t, graph->channel_count + 1);
 	g_autofree struct port_mask *masks = g_new0(struct port_mask, graph->vertex_count + 1);
 
@@ -249,16 +259,14 @@ void dependencies_count_trees(struct dependencies *dependencies, const GPtrArray
 		uint32_t count = 0;
 
 		for (uint32_t i = 0; tree && i < tree->port_count; i++) {
-			const struct port *port = &fabric->ports[tree->ports[i]];
-			uint32_t row = fabric->nodes[port->node].switch_index;
-			uint32_t vertex = row == NO_NODE ? NO_VERTEX : graph->vertex_of[row];
+			uint32_t id = dependencies_port_channel(dependencies, tree->ports[i]);
 
-			if (vertex == NO_VERTEX ||
-			    dependencies->ways[vertex][port->number] == NO_WAY)
+			if (id == NO_CHANNEL)
 				continue;
-			channels[count++] =
-				dependencies_channel(dependencies, vertex, port->number);
-			port_mask_add(&masks[vertex], dependencies->ways[vertex][port->number]);
+			uint32_t vertex = graph->channels[id].from;
+
+			channels[count++] = id;
+			port_mask_add(&masks[vertex], id - graph->vertices[vertex].channels);
 		}
 		for (uint32_t i = 0; i < count; i++) {
 			const struct channel *in = &graph->channels[channels[i]];

@@ -117,6 +117,9 @@ static inline uint32_t dependencies_channel(const struct dependencies *dependenc
 	return way == NO_WAY ? NO_CHANNEL : dependencies->graph->vertices[vertex].channels + way;
 }
 
+/* The channel that leaves by any port of the fabric, or NO_CHANNEL. */
+uint32_t dependencies_port_channel(const struct dependencies *dependencies, port_id port);
+
 /* The channel by which a LID leaves a vertex, or NO_CHANNEL. */
 static inline uint32_t dependencies_out(const struct dependencies *dependencies, uint32_t vertex,
 					uint32_t lid)

@@ -74,7 +74,9 @@ struct update {
 	uint64_t stranded;  /* entries for which repair found no way off a shunned cable */
 	double route_s, plan_s, verify_s;
 
-	GPtrArray *storage; /* what the writes point into, beside the tables */
+	/* What the writes point into. */
+	GPtrArray *storage;
+	struct tables *goal_tables;
 };
 
 /* Never returns NULL. */

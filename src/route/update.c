@@ -1,0 +1,463 @@
+/*
+ * Chooses the cheapest way to good tables: keep them, mend them, or route afresh. Each way may
+ * decline, and whatever comes out passes the verifier together with its multicast forest.
+ */
+#include "route/update.h"
+
+#include <inttypes.h>
+
+#include "route/balance.h"
+#include "route/forest.h"
+#include "route/repair.h"
+#include "route/transition.h"
+#include "route/verify.h"
+
+enum { MOST_DRAIN_ROUNDS = 6 };
+
+/* Hosts that come one by one are routed well enough. A crowd calls for a fresh routing. */
+enum { CROWD_HOSTS = 16, CROWD_SHARE = 8 };
+
+struct updater {
+	const struct update_request *request;
+	struct update *update;
+	struct graph *graph;
+	unsigned threads;
+	struct tables *in_force; /* at the size that the new tables will have */
+	const GPtrArray *trees;	 /* that are counted in the transition's dependencies */
+	struct transition transition;
+	struct routing *routing; /* NULL until a fresh one is needed */
+	struct tables *fresh;	 /* its tables, at that size */
+};
+
+static void note(const struct updater *updater, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static void note(const struct updater *updater, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_ptr_array_add(updater->update->notes, g_strdup_vprintf(format, arguments));
+	va_end(arguments);
+}
+
+static double now_s(void)
+{
+	return g_get_monotonic_time() / (double)G_USEC_PER_SEC;
+}
+
+static enum engine engine_asked_for(const struct route_policy *policy)
+{
+	return policy && policy->engine_count ? policy->engines[0] : ENGINE_AUTO;
+}
+
+/* These promise particular turns, which a repair that admits others would break. */
+static bool is_rigid(const struct route_policy *policy)
+{
+	static const bool rigid[ENGINE_COUNT] = {
+		[ENGINE_DOR] = true,	 [ENGINE_TORUS_2QOS] = true, [ENGINE_FILE] = true,
+		[ENGINE_OPA_DOR] = true, [ENGINE_HYPERCUBE] = true,
+	};
+	enum engine engine = engine_asked_for(policy);
+
+	return rigid[engine] || (engine != ENGINE_AUTO && policy->no_fallback);
+}
+
+/* Lowering the top would cost a write to every switch, so it falls only to fit a small one. */
+static struct tables *fit(const struct fabric *fabric, const struct tables *tables, uint32_t top)
+{
+	fabric_each_node(id, fabric)
+		if (fabric->nodes[id].type == NODE_SWITCH && fabric->nodes[id].unicast_capacity)
+			top = MIN(top, fabric->nodes[id].unicast_capacity - 1);
+	top = MAX(top, fabric_top_lid(fabric));
+	if (tables->switch_count == fabric->switch_count && tables->top_lid == top)
+		return tables_ref(tables);
+	return tables_resized(tables, fabric->switch_count, top);
+}
+
+static struct verdict *judge(const struct updater *updater, const struct tables *tables,
+			     struct verify_options options)
+{
+	double start = now_s();
+
+	options.threads = updater->threads;
+	struct verdict *verdict = verify_tables(updater->request->fabric, tables, &options);
+
+	updater->update->verify_s += now_s() - start;
+	return verdict;
+}
+
+static void forget_plan(struct updater *updater)
+{
+	dependencies_free(updater->transition.dependencies);
+	updater->transition.dependencies = NULL;
+	updater->transition.disruptive = false;
+	updater->update->clear_trees_first = false;
+	updater->trees = NULL;
+	g_array_set_size(updater->transition.waves, 0);
+	g_ptr_array_set_size(updater->transition.storage, 0);
+}
+
+static void count_trees(struct updater *updater, const GPtrArray *trees)
+{
+	dependencies_count_trees(updater->transition.dependencies, updater->trees, -1);
+	dependencies_count_trees(updater->transition.dependencies, trees, +1);
+	updater->trees = trees;
+}
+
+/* Starts a plan from the tables in force. False if they have a loop even without their trees. */
+static bool start_plan(struct updater *updater)
+{
+	forget_plan(updater);
+	updater->transition.dependencies =
+		dependencies_new(updater->graph, updater->in_force, updater->threads);
+	count_trees(updater, updater->request->trees);
+	if (dependencies_rank(updater->transition.dependencies))
+		return true;
+	count_trees(updater, NULL);
+	updater->update->clear_trees_first = updater->request->trees;
+	return dependencies_rank(updater->transition.dependencies);
+}
+
+/* Takes the dependencies as those of the tables that the plan ends with. */
+static void land_on(struct updater *updater, struct dependencies *dependencies)
+{
+	dependencies_free(updater->transition.dependencies);
+	updater->transition.dependencies = dependencies;
+	updater->trees = NULL;
+}
+
+static bool route_afresh(struct updater *updater)
+{
+	const struct update_request *request = updater->request;
+	struct update *update = updater->update;
+
+	if (updater->routing)
+		return updater->fresh;
+	struct routing *routing = route_fabric(request->fabric, request->policy, request->progress);
+
+	updater->routing = routing;
+	update->engine = routing->engine;
+	update->fell_back = routing->fell_back;
+	update->route_s += routing->route_s;
+	update->verify_s += routing->verify_s;
+	g_ptr_array_extend(update->notes, routing->notes, (GCopyFunc)(void (*)(void))g_strdup,
+			   NULL);
+	if (routing->tables)
+		updater->fresh = fit(request->fabric, routing->tables,
+				     updater->in_force ? updater->in_force->top_lid : 0);
+	return updater->fresh;
+}
+
+/* One try of a repair, carried into the plan as far as is safe. False if it is not whole. */
+static bool carry_out(struct updater *updater, struct repair_result (*repair)(struct draft *draft),
+		      struct repair_result *result)
+{
+	struct transition *transition = &updater->transition;
+	struct draft *draft = draft_new(transition->dependencies, updater->threads);
+	double start = now_s();
+
+	*result = repair(draft);
+	updater->update->route_s += now_s() - start;
+	GArray *goals = draft_take_back(draft, transition->storage);
+	bool whole = result->whole && transition_plan(transition, goals, DISCARD_DEAD, NULL);
+
+	draft_free(draft);
+	return whole;
+}
+
+static void drain(struct updater *updater)
+{
+	const GArray *waves = updater->transition.waves;
+	struct repair_result result;
+
+	for (unsigned round = 0, before = UINT_MAX;
+	     round < MOST_DRAIN_ROUNDS && waves->len != before; round++) {
+		before = waves->len;
+		carry_out(updater, repair_shunned, &result);
+		updater->update->balance_owed |= waves->len != before;
+	}
+}
+
+static bool mend(struct updater *updater)
+{
+	struct repair_result result;
+
+	if (!start_plan(updater)) {
+		note(updater, "the tables in force hold a loop, and are replaced");
+		return false;
+	}
+	if (!carry_out(updater, repair_broken, &result)) {
+		note(updater, "no local repair is free of credit loops, so all is routed afresh");
+		return false;
+	}
+	updater->update->balance_owed =
+		result.rerouted_lids ||
+		result.new_hosts > MAX(CROWD_HOSTS, updater->graph->target_count / CROWD_SHARE);
+	drain(updater);
+	return true;
+}
+
+/* A new LID takes only turns that another takes, so its entries can be written in any order. */
+static bool mend_by_example(struct updater *updater)
+{
+	struct transition *transition = &updater->transition;
+
+	if (!start_plan(updater) && !updater->in_force->lanes)
+		return false;
+	struct draft *draft = draft_new(transition->dependencies, updater->threads);
+	struct repair_result result = repair_by_example(draft);
+	struct tables *tables = transition->dependencies->tables;
+
+	tables = draft->goals->len ? tables_resized(tables, tables->switch_count, tables->top_lid)
+				   : NULL;
+	GArray *goals = draft_take_back(draft, transition->storage);
+
+	if (result.whole && tables) {
+		struct verify_options mixed = { updater->trees, .mixed_with = updater->in_force };
+		struct verdict *verdict = judge(updater, tables, mixed);
+
+		transition_leap(transition, goals, !verdict->safe);
+		verdict_free(verdict);
+		land_on(updater, dependencies_new(updater->graph, tables, updater->threads));
+	}
+	tables_unref(tables);
+	draft_free(draft);
+	updater->update->balance_owed = result.new_hosts > CROWD_HOSTS;
+	return result.whole;
+}
+
+static bool mixes_safely(const struct updater *updater, const struct tables *a,
+			 const struct tables *b)
+{
+	struct verdict *verdict = judge(updater, a,
+					(struct verify_options){ updater->trees, .mixed_with = b,
+								 .ignore_dead_ends = true });
+	bool safe = verdict->safe;
+
+	verdict_free(verdict);
+	return safe;
+}
+
+static bool any_doubt(const struct dependencies *dependencies)
+{
+	return memchr(dependencies->doubted_vertices, true, dependencies->graph->vertex_count);
+}
+
+/* Takes the plan on to the fresh routing, or as near as it can. Returns whether it got there. */
+static bool move_to_fresh(struct updater *updater, enum transition_licence licence)
+{
+	struct transition *transition = &updater->transition;
+	const struct tables *now = transition->dependencies->tables, *fresh = updater->fresh;
+	struct dependencies *goal = dependencies_new(updater->graph, fresh, updater->threads);
+	g_autoptr(GArray) goals = transition_goals(transition->dependencies, fresh);
+	bool lanes = now->lanes || fresh->lanes, forced = licence == DISCARD_ANYTHING, there = true;
+
+	if (!goals->len ||
+	    ((lanes || !any_doubt(transition->dependencies)) && mixes_safely(updater, fresh, now) &&
+	     (!now->lanes || mixes_safely(updater, now, fresh)))) {
+		transition_leap(transition, goals, false);
+	} else if (lanes) {
+		if ((there = forced))
+			transition_leap(transition, goals, true);
+		updater->update->clear_trees_first |= forced && updater->trees;
+	} else {
+		dependencies_count_trees(goal, updater->trees, +1);
+		bool trees_fit = dependencies_rank(goal);
+
+		dependencies_count_trees(goal, updater->trees, -1);
+		if (forced && !trees_fit) {
+			count_trees(updater, NULL);
+			updater->update->clear_trees_first = true;
+			dependencies_rank(goal);
+		}
+		there = transition_plan(transition, goals, licence, goal->ranks);
+	}
+	updater->update->method = UPDATE_ROUTED;
+	if (there)
+		land_on(updater, goal);
+	else
+		dependencies_free(goal);
+	return there;
+}
+
+/* Balance is no reason to cut anyone off, nor to end up halfway and worse off. */
+static void rebalance(struct updater *updater)
+{
+	const struct fabric *fabric = updater->request->fabric;
+	struct transition *transition = &updater->transition;
+	bool named = engine_asked_for(updater->request->policy) != ENGINE_AUTO;
+
+	if (!route_afresh(updater) ||
+	    !(named ||
+	      balance_calls_for(transition->dependencies, updater->fresh, updater->threads)))
+		return;
+	if (move_to_fresh(updater, DISCARD_DEAD))
+		return;
+	if (!is_rigid(updater->request->policy) &&
+	    balance_gain(fabric, updater->in_force, transition->dependencies->tables,
+			 updater->threads) > 0) {
+		note(updater, "some routes stay as they are: moving them would interrupt traffic");
+		return;
+	}
+	note(updater, "the routes stay as they are: a fresh routing would interrupt traffic");
+	updater->update->method = UPDATE_KEPT;
+	start_plan(updater);
+}
+
+static void plant_forest(struct updater *updater)
+{
+	const struct update_request *request = updater->request;
+	struct dependencies *dependencies = updater->transition.dependencies;
+
+	count_trees(updater, NULL);
+	forest_unref(updater->update->forest);
+	updater->update->forest =
+		dependencies_rank(dependencies)
+			? forest_new(dependencies, request->trees, request->forest)
+			: forest_new_bare(updater->graph);
+}
+
+/* Makes the plan's last tables the update's, if they pass. */
+static bool conclude(struct updater *updater)
+{
+	struct update *update = updater->update;
+	const struct tables *tables = updater->transition.dependencies->tables;
+
+	plant_forest(updater);
+	g_autoptr(GPtrArray) trees = forest_as_trees(update->forest);
+
+	verdict_free(update->verdict);
+	update->verdict = judge(updater, tables, (struct verify_options){ trees });
+	if (!update->verdict->safe && tables->lanes) {
+		forest_unref(update->forest);
+		update->forest = forest_new_bare(updater->graph);
+		verdict_free(update->verdict);
+		update->verdict = judge(updater, tables, (struct verify_options){ 0 });
+	}
+	if (update->verdict->safe)
+		update->tables = tables_ref(tables);
+	return update->verdict->safe;
+}
+
+static bool keep_or_mend(struct updater *updater)
+{
+	const struct update_request *request = updater->request;
+	struct update *update = updater->update;
+	bool rigid = is_rigid(request->policy) || updater->in_force->lanes;
+
+	if (!(rigid ? mend_by_example(updater) : mend(updater)))
+		return false;
+	const struct dependencies *dependencies = updater->transition.dependencies;
+	bool untouched = !updater->transition.waves->len;
+
+	if (untouched && request->goal == UPDATE_REBALANCE)
+		rebalance(updater);
+	else if (rigid && repair_count_stranded(dependencies) && untouched && route_afresh(updater))
+		move_to_fresh(updater, DISCARD_DEAD);
+	else
+		update->balance_owed |= request->goal == UPDATE_REBALANCE ||
+					balance_has_idle_cable(dependencies) ||
+					(request->goal == UPDATE_ADOPT &&
+					 engine_asked_for(request->policy) != ENGINE_AUTO);
+	if (conclude(updater))
+		return true;
+	g_autofree char *summary = verdict_summary(update->verdict);
+
+	note(updater, "the tables in force cannot be kept: %s", summary);
+	return false;
+}
+
+static bool replace(struct updater *updater)
+{
+	struct update *update = updater->update;
+
+	update->balance_owed = false;
+	update->method = UPDATE_ROUTED;
+	if (!route_afresh(updater)) {
+		verdict_free(update->verdict);
+		update->verdict = g_steal_pointer(&updater->routing->verdict);
+		return false;
+	}
+	if (updater->in_force) {
+		start_plan(updater);
+		move_to_fresh(updater, DISCARD_ANYTHING);
+	} else {
+		land_on(updater,
+			dependencies_new(updater->graph, updater->fresh, updater->threads));
+	}
+	return conclude(updater);
+}
+
+static void sum_up(struct updater *updater)
+{
+	struct update *update = updater->update;
+	GArray *waves = updater->transition.waves;
+
+	update->cold = !updater->in_force;
+	update->disruptive = updater->transition.disruptive;
+	update->wave_count = waves->len;
+	update->waves = g_array_steal(waves, NULL);
+	for (uint32_t i = 0; i < update->wave_count; i++)
+		update->write_count += update->waves[i].count;
+	if (!update->cold && !update->write_count)
+		update->method = UPDATE_KEPT;
+	else if (update->method == UPDATE_KEPT)
+		update->method = UPDATE_REPAIRED;
+	update->goal_tables = tables_ref(updater->fresh ? updater->fresh : update->tables);
+	update->stranded = repair_count_stranded(updater->transition.dependencies);
+	if (update->stranded)
+		note(updater,
+		     "%" PRIu64 " entries stay on shunned cables: no safe way off was found",
+		     update->stranded);
+	if (update->disruptive)
+		note(updater,
+		     "no safe order keeps every route, so some are discarded for a moment");
+	if (update->forest->apart)
+		note(updater, "multicast cannot reach %u switches without a credit loop",
+		     update->forest->apart);
+}
+
+struct update *update_routes(const struct update_request *request)
+{
+	double start = now_s();
+	struct update *update = g_new0(struct update, 1);
+	struct updater updater = { request, update, graph_new(request->fabric),
+				   request->policy ? request->policy->threads : 0 };
+
+	update->notes = g_ptr_array_new_with_free_func(g_free);
+	update->storage = g_ptr_array_new_with_free_func(g_free);
+	updater.transition.waves = g_array_new(false, false, sizeof(struct wave));
+	updater.transition.storage = update->storage;
+	if (request->in_force)
+		updater.in_force =
+			fit(request->fabric, request->in_force, request->in_force->top_lid);
+
+	if ((request->in_force && request->goal != UPDATE_REROUTE && keep_or_mend(&updater)) ||
+	    replace(&updater))
+		sum_up(&updater);
+	else
+		forest_unref(g_steal_pointer(&update->forest));
+
+	dependencies_free(updater.transition.dependencies);
+	g_array_unref(updater.transition.waves);
+	routing_free(updater.routing);
+	tables_unref(updater.fresh);
+	tables_unref(updater.in_force);
+	graph_free(updater.graph);
+	update->plan_s = now_s() - start - update->route_s - update->verify_s;
+	return update;
+}
+
+void update_free(struct update *update)
+{
+	if (!update)
+		return;
+	tables_unref(update->tables);
+	tables_unref(update->goal_tables);
+	verdict_free(update->verdict);
+	forest_unref(update->forest);
+	g_ptr_array_unref(update->notes);
+	g_ptr_array_unref(update->storage);
+	g_free(update->waves);
+	g_free(update);
+}
