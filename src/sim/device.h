@@ -49,10 +49,16 @@ struct sim_switch {
 };
 
 /* Ways for a device to lie. */
-enum sim_lie { SIM_LIE_PORT_COUNT = 1, SIM_LIE_CHANGING_GUID = 2, SIM_LIE_ENDLESS = 4 };
+enum sim_lie {
+	SIM_LIE_PORT_COUNT = 1,
+	SIM_LIE_CHANGING_GUID = 2,
+	SIM_LIE_ENDLESS = 4,
+	SIM_LIE_TOP = 8
+};
 
 struct sim_node {
 	uint64_t busy_until;
+	uint64_t back_at;    /* when a node that is off comes on again */
 	uint64_t guid_shift; /* added to the GUIDs that it reports */
 	uint16_t queued;     /* SMPs waiting for its agent */
 	uint8_t lies, claimed_ports;

@@ -5,7 +5,7 @@
 /* Symbol errors from this many at once, or each second, trip a switch's integrity threshold. */
 enum { INTEGRITY_THRESHOLD = 1000 };
 
-enum lie_choice { LIE_NONE, LIE_PORT_COUNT, LIE_CHANGING_GUID, LIE_ENDLESS };
+enum lie_choice { LIE_NONE, LIE_PORT_COUNT, LIE_CHANGING_GUID, LIE_ENDLESS, LIE_TOP };
 enum pattern { PATTERN_OFF, PATTERN_RANDOM, PATTERN_SHIFT };
 
 static void unplug(struct sim *sim, union argument *arguments)
@@ -259,7 +259,8 @@ static void lie(struct sim *sim, union argument *arguments)
 {
 	static const uint8_t lies[] = { [LIE_PORT_COUNT] = SIM_LIE_PORT_COUNT,
 					[LIE_CHANGING_GUID] = SIM_LIE_CHANGING_GUID,
-					[LIE_ENDLESS] = SIM_LIE_ENDLESS };
+					[LIE_ENDLESS] = SIM_LIE_ENDLESS,
+					[LIE_TOP] = SIM_LIE_TOP };
 	node_id node = arguments[0].place.node;
 	port_id ports[2];
 
@@ -324,8 +325,9 @@ static const struct order_verb verbs[] = {
 	  jitter, { { ARGUMENT_DURATION } } },
 	{ { "directed-only", "[on|off]", "Drop LID-routed SMPs other than traps" },
 	  directed_only, { { ARGUMENT_CHOICE, "on", "off|on" } } },
-	{ { "lie", "NODE port-count|changing-guid|endless|none [PORTS]", "Make NodeInfo untrue" },
-	  lie, { { ARGUMENT_NODE }, { ARGUMENT_CHOICE, NULL, "none|port-count|changing-guid|endless" },
+	{ { "lie", "NODE port-count|changing-guid|endless|top|none [PORTS]", "Make a node lie" },
+	  lie, { { ARGUMENT_NODE },
+		 { ARGUMENT_CHOICE, NULL, "none|port-count|changing-guid|endless|top" },
 		 { ARGUMENT_COUNT, "255" } }, check_lie },
 	{ { "shrink", "SWITCH [LIDS [GROUPS]]", "Restart a switch with tiny tables" },
 	  shrink, { { ARGUMENT_SWITCH }, { ARGUMENT_COUNT, "64" }, { ARGUMENT_COUNT, "32" } } },

@@ -149,7 +149,10 @@ static void forget_port(struct sim *sim, port_id id)
 
 static void come_back(struct sim *sim, void *node)
 {
-	if (sim->nodes[*(node_id *)node].off)
+	const struct sim_node *device = &sim->nodes[*(node_id *)node];
+
+	/* A later reboot overrules this one. */
+	if (device->off && loop_now(sim->loop) >= device->back_at)
 		sim_power_on(sim, *(node_id *)node);
 }
 
@@ -158,6 +161,7 @@ void sim_reboot(struct sim *sim, node_id node, uint64_t down_ns)
 	const struct node *device = &sim->fabric->nodes[node];
 
 	sim->nodes[node].off = true;
+	sim->nodes[node].back_at = loop_now(sim->loop) + down_ns;
 	sim->nodes[node].mute = sim->nodes[node].led = false;
 	for (port_id port = device->port0; port <= device->port0 + device->port_count; port++) {
 		sim_link_drop(sim, port, NO_PORT);

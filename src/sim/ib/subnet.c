@@ -39,7 +39,12 @@ static unsigned get_switch_info(struct sim_request *request)
 	sim_held_read(request->sim, request->end, HELD_SWITCH_INFO, 0, data, IB_SWITCH_INFO_SIZE);
 	wire_set(data, IB_SWITCH_LINEAR_CAP, node->unicast_capacity);
 	wire_set(data, IB_SWITCH_MULTICAST_CAP, node->multicast_capacity);
-	wire_set(data, IB_SWITCH_LINEAR_TOP, tables->unicast_top);
+	/* Some Mellanox switches show nonsense until the top has been written. */
+	wire_set(data, IB_SWITCH_LINEAR_TOP,
+		 tables->unicast_top
+			 ?: request->sim->nodes[request->node].lies & SIM_LIE_TOP
+			    ? IB_PERMISSIVE_LID
+			    : 0);
 	wire_set(data, IB_SWITCH_MULTICAST_TOP, tables->multicast_top);
 	wire_set(data, IB_SWITCH_PORT_STATE_CHANGE, tables->port_state_change);
 	wire_set(data, IB_SWITCH_OPTIMIZED_SL_TO_VL, 1);

@@ -18,7 +18,9 @@ static bool is_up(port_id port)
 TEST(a_rebooted_switch_forgets_everything)
 {
 	rig_up(NULL);
+	rig_fault("reboot right 1s");
 	rig_fault("reboot right 2s");
+	rig_wait(SECONDS);
 	struct fabric *rest = sim_read_fabric(rig.sim);
 
 	assert_false(port_node(rest, rig.b)->present);
@@ -78,9 +80,11 @@ TEST(devices_can_lie)
 	rig_fault("lie right endless");
 	assert_int_not_equal(read_guid(TO_RIGHT "\5"), read_guid(TO_RIGHT));
 	assert_int_not_equal(read_guid(TO_RIGHT "\5\5"), read_guid(TO_RIGHT "\5"));
+	rig_fault("lie left top");
 	rig_fault("shrink left 4");
 	rig_get(TO_LEFT, ATTR_SWITCH_INFO, 0);
 	assert_int_equal(wire_get(rig.data, IB_SWITCH_LINEAR_CAP), 4);
+	assert_int_equal(wire_get(rig.data, IB_SWITCH_LINEAR_TOP), 0xffff);
 }
 
 /* Returns the error, or NULL. */
