@@ -24,6 +24,7 @@ static struct policy *new_without_partitions(void)
 	policy->qos_levels = g_ptr_array_new_with_free_func(qos_level_free);
 	policy->qos_rules = g_ptr_array_new_with_free_func(qos_rule_free);
 	policy->virtual_fabrics = g_ptr_array_new_with_free_func(virtual_fabric_free);
+	policy->device_groups = g_ptr_array_new_with_free_func(port_group_unref);
 	policy->prefix_routes = g_array_new(false, false, sizeof(struct prefix_route));
 	policy->node_names = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
 	return policy;
@@ -57,10 +58,33 @@ static void add_standard_fabric(struct policy *policy, const char *name, uint16_
 	policy_add_virtual_fabric(policy, fabric, full, limited);
 }
 
+static void add_standard_groups(struct policy *policy)
+{
+	static const struct port_keyword groups[] = {
+		{ "All", PORTS_ALL },
+		{ "AllFIs", PORTS_ADAPTERS },
+		{ "AllTFIs", PORTS_TARGETS },
+		{ "AllSWs", PORTS_SWITCHES },
+		{ "AllSWE0s", PORTS_ENHANCED_PORT0 },
+		{ "AllEndNodes", PORTS_ADAPTERS | PORTS_ENHANCED_PORT0 },
+		{ "HFIDirectConnect", PORTS_BACK_TO_BACK },
+		{ "AllMgmtAllowed", PORTS_MANAGEMENT },
+		{ "Self", PORTS_SELF },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(groups); i++) {
+		struct port_group *group = port_group_new(groups[i].word);
+
+		group->kinds = groups[i].kinds;
+		g_ptr_array_add(policy->device_groups, group);
+	}
+}
+
 struct policy *policy_new_omni_path(void)
 {
 	struct policy *policy = new_without_partitions();
 
+	add_standard_groups(policy);
 	add_standard_fabric(policy, "Default", 1,
 			    SELECT_UNMATCHED_SERVICES | SELECT_UNMATCHED_MGIDS, PORTS_ALL);
 	add_standard_fabric(policy, "Admin", PKEY_DEFAULT, SELECT_SA | SELECT_PM,
@@ -89,6 +113,7 @@ struct policy *policy_derive(const struct policy *policy)
 	g_ptr_array_ref(copy->qos_levels);
 	g_ptr_array_ref(copy->qos_rules);
 	g_ptr_array_ref(copy->virtual_fabrics);
+	g_ptr_array_ref(copy->device_groups);
 	g_array_ref(copy->prefix_routes);
 	g_hash_table_ref(copy->node_names);
 	return copy;
@@ -114,6 +139,7 @@ static void release(void *box)
 	g_ptr_array_unref(policy->qos_levels);
 	g_ptr_array_unref(policy->qos_rules);
 	g_ptr_array_unref(policy->virtual_fabrics);
+	g_ptr_array_unref(policy->device_groups);
 	g_array_unref(policy->prefix_routes);
 	g_hash_table_unref(policy->node_names);
 }

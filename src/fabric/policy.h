@@ -41,6 +41,7 @@ struct policy {
 	GPtrArray *qos_rules;  /* struct qos_rule; the first that matches decides */
 	const struct qos_level *qos_default;
 	GPtrArray *virtual_fabrics; /* struct virtual_fabric; none on InfiniBand */
+	GPtrArray *device_groups;   /* struct port_group: all that opafm.xml names, in its order */
 	GArray *prefix_routes;	    /* struct prefix_route */
 	GHashTable *node_names;	    /* GUID to name: see fabric/names.h */
 };

@@ -122,6 +122,17 @@ void port_group_seal(struct port_group *group)
 		drop_repeated_patterns(group->patterns);
 }
 
+size_t port_group_size(const struct port_group *group)
+{
+	const GArray *arrays[] = { group->port_guids, group->node_guids, group->system_guids,
+				   group->patterns };
+	size_t size = group->descriptions ? g_hash_table_size(group->descriptions) : 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+		size += arrays[i] ? arrays[i]->len : 0;
+	return size + (group->port_names ? g_hash_table_size(group->port_names) : 0);
+}
+
 static bool same_ranges(const GArray *a, const GArray *b)
 {
 	return a && b ? a->len == b->len && !memcmp(a->data, b->data, a->len * sizeof(struct range))

@@ -47,6 +47,9 @@ void port_group_include(struct port_group *group, const struct port_group *other
 /* Call it after the last addition. */
 void port_group_seal(struct port_group *group);
 
+/* How many GUIDs, names and patterns it holds. */
+size_t port_group_size(const struct port_group *group);
+
 bool port_group_equal(const struct port_group *a, const struct port_group *b);
 
 /* Every enum port_kind that an end port is of. */

@@ -50,13 +50,17 @@ void config_note(GPtrArray *notes, const struct text *text, const char *format, 
 void config_note_unsupported(GPtrArray *notes, const struct text *text, const GPtrArray *names)
 {
 	g_autoptr(GString) list = g_string_new(NULL);
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	unsigned count = 0;
 
-	for (unsigned i = 0; i < MIN(names->len, MAX_LISTED); i++)
-		g_string_append_printf(list, "%s%s", i ? ", " : "", (char *)names->pdata[i]);
-	if (names->len)
+	for (unsigned i = 0; i < names->len; i++)
+		if (g_hash_table_add(seen, names->pdata[i]) && ++count <= MAX_LISTED)
+			g_string_append_printf(list, "%s%s", i ? ", " : "",
+					       (char *)names->pdata[i]);
+	if (count)
 		config_note(notes, NULL, "%s: %u %s not supported and ignored: %s%s", text->name,
-			    names->len, names->len == 1 ? "option is" : "options are", list->str,
-			    names->len > MAX_LISTED ? ", ..." : "");
+			    count, count == 1 ? "option is" : "options are", list->str,
+			    count > MAX_LISTED ? ", ..." : "");
 }
 
 void config_store(void *field, size_t size, uint64_t value)

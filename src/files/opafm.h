@@ -12,6 +12,7 @@ struct opafm {
 	struct element *scopes[2]; /* <Common>, then the <Fm> that is ours and prevails */
 	GHashTable *applications, *device_groups, *qos_groups; /* name to element */
 	GHashTable *built_groups;			       /* element to struct port_group */
+	size_t included; /* entries copied from group to group */
 };
 
 #define OPAFM_QOS_ELEMENTS \
@@ -52,6 +53,8 @@ struct element *opafm_setting(struct opafm *file, const char *path);
 
 bool opafm_read_definitions(struct opafm *file);
 const struct port_group *opafm_device_group(struct opafm *file, const struct element *name);
+bool opafm_include(struct opafm *file, const struct element *name, struct port_group *group,
+		   const struct port_group *other);
 bool opafm_add_applications(struct opafm *file, struct element *definition,
 			    struct virtual_fabric *fabric);
 

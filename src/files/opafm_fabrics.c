@@ -76,14 +76,10 @@ static bool read_members(struct opafm *file, struct draft *draft)
 	element_each_child(child, draft->definition) {
 		bool full = element_is(child, "Member");
 
-		if (!full && !element_is(child, "LimitedMember"))
-			continue;
-
-		const struct port_group *group = opafm_device_group(file, child);
-
-		if (!group)
+		if ((full || element_is(child, "LimitedMember")) &&
+		    !opafm_include(file, child, full ? draft->full : draft->limited,
+				   opafm_device_group(file, child)))
 			return false;
-		port_group_include(full ? draft->full : draft->limited, group);
 	}
 	return true;
 }

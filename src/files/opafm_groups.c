@@ -1,7 +1,7 @@
 /* The named definitions of opafm.xml: device groups, applications and QoS groups. */
 #include "files/opafm.h"
 
-enum { MAX_NESTING = 32, MAX_DEFINITIONS = 4096 };
+enum { MAX_NESTING = 32, MAX_DEFINITIONS = 4096, MAX_INCLUDED = 4000000 };
 
 struct choice {
 	const char *element, *word;
@@ -94,6 +94,21 @@ static bool add_guid(struct opafm *file, const struct element *element, GArray *
 	return true;
 }
 
+/* A NULL `other` is a failure that has been reported. */
+bool opafm_include(struct opafm *file, const struct element *name, struct port_group *group,
+		   const struct port_group *other)
+{
+	if (!other)
+		return false;
+	file->included += port_group_size(other);
+	if (file->included > MAX_INCLUDED)
+		return opafm_fail(file, name,
+				  "device groups, counted at each use, have over %d entries",
+				  MAX_INCLUDED);
+	port_group_include(group, other);
+	return true;
+}
+
 static const struct port_group *build_group(struct opafm *file, struct element *definition,
 					    unsigned depth);
 
@@ -120,9 +135,7 @@ static bool add_devices(struct opafm *file, const struct element *element, struc
 	const struct port_group *other =
 		build_group(file, opafm_lookup(file, file->device_groups, element), depth + 1);
 
-	if (other)
-		port_group_include(group, other);
-	return other;
+	return opafm_include(file, element, group, other);
 }
 
 static const struct port_group *build_group(struct opafm *file, struct element *definition,
@@ -261,6 +274,20 @@ static bool index_names(struct opafm *file, const char *item, GHashTable *index,
 	return items;
 }
 
+static bool list_device_groups(struct opafm *file)
+{
+	g_autoptr(GPtrArray) items = opafm_items(file, "DeviceGroups", "DeviceGroup");
+
+	for (unsigned i = 0; i < items->len; i++) {
+		const struct port_group *group = build_group(file, items->pdata[i], 0);
+
+		if (!group)
+			return false;
+		g_ptr_array_add(file->policy->device_groups, port_group_ref(group));
+	}
+	return true;
+}
+
 bool opafm_read_definitions(struct opafm *file)
 {
 	return index_names(
@@ -271,5 +298,6 @@ bool opafm_read_definitions(struct opafm *file)
 		       file, "DeviceGroup", file->device_groups, "Name",
 		       "PortGUID NodeGUID SystemImageGUID NodeDesc NodeType Select IncludeGroup") &&
 	       index_names(file, "QOSGroup", file->qos_groups, "Name Enable " OPAFM_QOS_ELEMENTS,
-			   "");
+			   "") &&
+	       list_device_groups(file);
 }

@@ -92,7 +92,10 @@ bool opafm_rate(struct opafm *file, const struct element *element, uint8_t *code
 		      { "75g", 9 },    { "100g", 16 }, { "200g", 17 }, { "Unlimited", QOS_UNSET } };
 
 	for (size_t i = 0; element && i < G_N_ELEMENTS(rates); i++) {
-		if (config_is(element->text, rates[i].name)) {
+		g_autofree char *with_unit = g_strconcat(element->text, "g", NULL);
+
+		if (config_is(element->text, rates[i].name) ||
+		    config_is(with_unit, rates[i].name)) {
 			*code = rates[i].code;
 			return true;
 		}
