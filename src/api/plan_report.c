@@ -95,8 +95,7 @@ static json_t *describe_tables(const struct impact *impact)
 
 static json_t *describe_quality(const struct quality *quality)
 {
-	return json_pack("{sf sf sf sI}", "ebb", quality->ebb, "shift", quality->shift, "hops",
-			 quality->hops, "max_load", (json_int_t)quality->max_load);
+	return json_pack("{sf sf}", "ebb", quality->ebb, "shift", quality->shift);
 }
 
 json_t *report_plan(const struct snapshot *snapshot, const struct change *change, GError **error)

@@ -218,9 +218,13 @@ static unsigned adopt_lids(const struct dump *dump, struct fabric *fabric)
 
 	fabric_each_port(id, fabric) {
 		struct port *port = &fabric->ports[id];
+		port_id owner = port->lid <= dump->top_lid
+					? fabric_find_port(fabric, dump->owners[port->lid])
+					: NO_PORT;
 
-		if (port->lid <= dump->top_lid && dump->owners[port->lid] &&
-		    dump->owners[port->lid] != port->guid) {
+		/* An unknown GUID takes nothing: an adapter that was replaced may have kept its
+		 * LID. */
+		if (owner != NO_PORT && owner != id) {
 			port->lid = 0;
 			changed++;
 		}

@@ -113,6 +113,27 @@ static bool decode(const char *path, GString *bytes, GError **error)
 	return strlen(plain) == size || not_text(path, error);
 }
 
+/* A terminal's log keeps its colours and cursor movements. Returns the new size. */
+static size_t drop_escapes(char *data, size_t size)
+{
+	char *out = strstr(data, "\x1b[");
+
+	if (!out)
+		return size;
+	for (const char *at = out; *at;) {
+		const char *last = at[0] == '\x1b' && at[1] == '['
+					   ? at + 2 + strspn(at + 2, "0123456789;?")
+					   : NULL;
+
+		if (last && g_ascii_isalpha(*last))
+			at = last + 1;
+		else
+			*out++ = *at++;
+	}
+	*out = 0;
+	return out - data;
+}
+
 /* Takes the bytes. */
 static struct text *text_new(const char *name, GString *bytes)
 {
@@ -126,7 +147,7 @@ static struct text *text_new(const char *name, GString *bytes)
 	if (!strchr(bytes->str, '\n'))
 		g_strdelimit(bytes->str, "\r", '\n');
 	text->name = g_strdup(name);
-	text->size = bytes->len;
+	text->size = drop_escapes(bytes->str, bytes->len);
 	text->next = text->data = g_string_free(bytes, false);
 	return text;
 }
@@ -230,6 +251,7 @@ static bool stream_lines(int fd, struct text *text, text_line_taker *take, void 
 					    "the line is longer than the limit of 1 MiB");
 		text->size = end + 1 - text->data;
 		text->data[text->size] = 0;
+		drop_escapes(text->data, text->size);
 		text->next = text->data;
 		if (!take_lines(text, take, context, error))
 			return false;
@@ -240,13 +262,13 @@ static bool stream_lines(int fd, struct text *text, text_line_taker *take, void 
 static int open_for_streaming(const char *path)
 {
 	struct stat status;
-	char first = 0;
+	signed char first = 0;
 
 	if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size <= CHUNK_BYTES)
 		return -1;
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-	if (fd >= 0 && (read(fd, &first, 1) != 1 || !g_ascii_isprint(first))) {
+	if (fd >= 0 && (read(fd, &first, 1) != 1 || first <= 0)) {
 		close(fd);
 		return -1;
 	}

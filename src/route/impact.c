@@ -200,8 +200,8 @@ static bool reroute(struct impact *impact, const struct snapshot *now, struct fa
 		.policy = policy->routing,
 		.in_force = now->tables,
 		.goal = same_routing && !renumbered ? UPDATE_REPAIR : UPDATE_REROUTE });
-	impact->before = quality_measure(now->fabric, now->tables, PATTERNS, 0);
-	impact->after = quality_measure(
+	impact->before = quality_bandwidth(now->fabric, now->tables, PATTERNS, 0);
+	impact->after = quality_bandwidth(
 		then, impact->update->tables ? impact->update->tables : now->tables, PATTERNS, 0);
 	if (impact->update->tables)
 		weigh_tables(impact, now->tables, then);

@@ -29,7 +29,7 @@ struct impact {
 	struct update *update;
 	uint64_t entries_changed;
 	uint32_t blocks_changed, switches_changed;
-	struct quality before, after;
+	struct quality before, after; /* as quality_bandwidth() gives */
 
 	GArray *keys; /* struct key_change, in the order of the ports */
 	uint32_t ports_rekeyed, ports_renumbered;

@@ -265,3 +265,15 @@ struct quality quality_measure(const struct fabric *fabric, const struct tables 
 	gauge_clear(&gauge);
 	return quality;
 }
+
+struct quality quality_bandwidth(const struct fabric *fabric, const struct tables *tables,
+				 unsigned patterns, unsigned threads)
+{
+	struct gauge gauge = gauge_new(fabric, tables, threads);
+	struct quality quality = { gauge.switch_count, gauge.hosts->len };
+
+	if (quality.hosts >= 2)
+		measure_bandwidth(&gauge, patterns, &quality);
+	gauge_clear(&gauge);
+	return quality;
+}

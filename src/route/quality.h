@@ -21,5 +21,9 @@ enum { QUALITY_PATTERNS = 200 };
 struct quality quality_measure(const struct fabric *fabric, const struct tables *tables,
 			       unsigned patterns, unsigned threads);
 
+/* The same without `hops` and `max_load`, which take a walk along every route. */
+struct quality quality_bandwidth(const struct fabric *fabric, const struct tables *tables,
+				 unsigned patterns, unsigned threads);
+
 /* How many working routes between hosts leave by each port_id for another switch. Use g_free(). */
 uint64_t *quality_loads(const struct fabric *fabric, const struct tables *tables, unsigned threads);

@@ -121,6 +121,20 @@ static void entries_follow_a_port_that_got_another_lid(void **state)
 	tables_unref(read);
 }
 
+static void a_replaced_adapter_keeps_its_lid(void **state)
+{
+	struct world *world = *state;
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+	uint32_t lid = world->fabric->ports[world->fabric->home].lid;
+
+	assert_true(lft_write(within(world, "lfts").text, world->fabric, world->tables, NULL));
+	fabric_set_port_guid(world->fabric, world->fabric->home, 0x77);
+	assert_same_and_free(lft_read_with_lids(world->folder, world->fabric, notes, NULL),
+			     world->tables);
+	assert_int_equal(fabric_port_at(world->fabric, lid), world->fabric->home);
+	assert_int_equal(notes->len, 1);
+}
+
 static void lanes_read_back(void **state)
 {
 	struct world *world = *state;
@@ -183,6 +197,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(the_dumps_read_back, make_world, free_world),
 		cmocka_unit_test_setup_teardown(entries_follow_a_port_that_got_another_lid,
 						make_world, free_world),
+		cmocka_unit_test_setup_teardown(a_replaced_adapter_keeps_its_lid, make_world,
+						free_world),
 		cmocka_unit_test_setup_teardown(lanes_read_back, make_world, free_world),
 		cmocka_unit_test_setup_teardown(damage_is_reported, make_world, free_world),
 	};
