@@ -73,9 +73,6 @@ struct sim_packet {
  */
 int sim_send(struct sim *sim, port_id from, const struct sim_packet *packet);
 
-/* The same, but whatever takes no time is delivered before it returns, without any timer. */
-int sim_send_at_once(struct sim *sim, port_id from, const struct sim_packet *packet);
-
 enum sim_event {
 	SIM_PORT_ACTIVE,
 	SIM_PORT_ERROR, /* no longer Active */

@@ -1,8 +1,8 @@
 /*
  * A packet's life from sending to delivery: loss, delay, duplication and the agents' queues.
  *
- * Whatever takes no time goes through one queue, which is drained by a single timer or by
- * sim_send_at_once(). An instant fabric therefore costs one allocation for a request and its
+ * Whatever takes no time goes through one queue, which is drained by a single timer.
+ * An instant fabric therefore costs one allocation for a request and its
  * response, and never reads the clock.
  */
 #include <errno.h>
@@ -113,8 +113,8 @@ static void wait_for_agent(struct sim_flight *flight, struct sim_node *device)
 	struct sim *sim = flight->sim;
 	uint64_t now = loop_now(sim->loop);
 
-	/* QP1 has flow control, and a local SMP is a call into the driver. */
-	if (flight->packet.qp == 0 && flight->hops && sim->options.queue_depth &&
+	/* QP1 has flow control. */
+	if (flight->packet.qp == 0 && sim->options.queue_depth &&
 	    device->queued >= sim->options.queue_depth) {
 		sim->counts.overflowed++;
 		sim_counter_add(sim, flight->at, SIM_VL15_DROPPED, 1);
@@ -140,7 +140,9 @@ static void arrive(struct sim_flight *flight)
 		return;
 	}
 	flight->agent = sim_agent_for(sim, &flight->packet);
-	if (flight->agent && sim->options.service_ns && !flight->served)
+	/* A local SMP is a call into the driver, which answers inside write(). */
+	if (flight->agent && sim->options.service_ns && !flight->served &&
+	    (flight->hops || flight->packet.qp != 0))
 		wait_for_agent(flight, device);
 	else if (flight->agent)
 		serve(flight);
@@ -346,15 +348,4 @@ int sim_send(struct sim *sim, port_id from, const struct sim_packet *packet)
 		flight->packet.qkey = GSI_QKEY;
 	sim_launch(flight);
 	return 0;
-}
-
-int sim_send_at_once(struct sim *sim, port_id from, const struct sim_packet *packet)
-{
-	if (sim->transit->settling)
-		return sim_send(sim, from, packet);
-	sim->transit->settling = true;
-	int refusal = sim_send(sim, from, packet);
-
-	settle(sim);
-	return refusal;
 }

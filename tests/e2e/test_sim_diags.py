@@ -41,7 +41,7 @@ CASES = [
     ("sminfo", r"sm lid 1 sm guid 0x2c90300000011,.* SMINFO_MASTER", 1),
     (f"smpdump -D {TO_LEAF} 0x10", r"^6c65 6166 3030 3000", 1),
     (f"smpquery -G nodedesc {FAR_HOST}", r"node00015 mlx5_0", 1),
-    (f"vendstat -N -G {LEAF}", r"classportinfo query", 1),  # the devices have no vendor class
+    (f"vendstat -N -G {LEAF}", r"fw_psid: +'WEFT_SIMULATOR'", 1),
 ]
 
 

@@ -104,6 +104,17 @@ def test_run_stops_its_manager_and_keeps_its_log(weft_sim, tmp_path):
     assert re.search("SUBNET UP.*Exiting SM", (tmp_path / "log").read_text(), re.S)
 
 
+def test_a_manager_run_by_hand_keeps_off_this_machines_state(weft_sim):
+    show = "printenv OSM_CACHE_DIR; weft sim on leaf000 -- printenv OSM_CACHE_DIR; dirname $WEFT_SIM"
+    here, there, private = map(Path, weft_sim("--no-manager", "--", "sh", "-c", show).stdout.split())
+    assert here != there and here.parent == there.parent == private
+
+
+def test_the_local_driver_answers_inside_write_on_any_fabric():
+    with Simulator("ft2 2 2 2", "--omni-path", "--service-ms=60000", "--loss=1") as slow:
+        slow.run(*PROGRAMS, "probe")
+
+
 def test_run_can_fail_on_a_breach(weft_sim):
     premature = ["--", "sh", "-c", "ibportstate -D 0 1 active >/dev/null 2>&1; weft sim breaches; test $? = 1"]
     lenient, strict = weft_sim("--no-manager", *premature), weft_sim("--no-manager", "--fail-on-breach", *premature)

@@ -83,6 +83,13 @@ def readiness():
         assert failure(device.read_tid) == errno.EAGAIN
 
 
+def probe():
+    """As Omni-Path's tools make it: in InfiniBand's format, and with no time to wait."""
+    device = Device(flags=os.O_NONBLOCK)
+    device.ask_node(1, b"")
+    assert os.read(device.fd, 64 + 256)[64 + 64] == 0x80 and os.listdir("/sys/class/infiniband") == ["hfi1_0"]
+
+
 def refusals():
     device = Device(methods=1 << GET)
     assert failure(Device, DIRECTED, 1 << GET) == errno.EINVAL

@@ -174,7 +174,8 @@ static size_t encode_notice(struct sim *sim, port_id end, const struct sim_notic
 }
 
 static const struct sim_agent *const agents[] = { &sim_ib_subnet_agent, &sim_ib_performance_agent,
-						  &sim_ib_congestion_agent, NULL };
+						  &sim_ib_congestion_agent, &sim_ib_vendor_agent,
+						  NULL };
 
 const struct sim_dialect sim_ib_dialect = {
 	.agents = agents,

@@ -7,7 +7,7 @@
 enum { SIM_IB_ARBITRATION_ENTRIES = 8, SIM_IB_RESPONSE_TIME = 16, MELLANOX_VENDOR = 0x02c9 };
 
 extern const struct sim_agent sim_ib_subnet_agent, sim_ib_performance_agent,
-	sim_ib_congestion_agent;
+	sim_ib_congestion_agent, sim_ib_vendor_agent;
 
 /* The fastest speed of any of the node's ports. */
 enum link_speed sim_ib_generation(const struct sim *sim, node_id node);

@@ -197,7 +197,7 @@ ssize_t umad_file_write(struct channel *channel, int fd, const void *buffer, siz
 /* The reader of the last message takes the bell's byte too, which is there or about to be. */
 static void count_as_read(struct channel *channel, int fd)
 {
-	unsigned unread = channel->unread -= CHANNEL_ONE;
+	unsigned unread = atomic_fetch_sub(&channel->unread, CHANNEL_ONE) - CHANNEL_ONE;
 	char bell;
 
 	if (unread != CHANNEL_RUNG || !atomic_compare_exchange_strong(&channel->unread, &unread, 0))
@@ -214,13 +214,12 @@ static bool take_body(struct channel *channel, int fd, uint8_t *data, size_t lef
 		size_t ready = ring_used(ring) - ahead, part = left < ready ? left : ready;
 
 		ring_peek(ring, ahead, data, part);
-		unsigned taken = ring->taken += ahead + part;
-
+		ring->taken += ahead + part;
 		data += part;
 		left -= part;
 		if (!left)
 			return true;
-		if (!await_change(channel, fd, &ring->written, taken))
+		if (!await_change(channel, fd, &ring->written, ring->taken))
 			return false;
 	}
 }

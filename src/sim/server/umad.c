@@ -24,7 +24,7 @@ struct parcel {
 struct connection {
 	struct channel *channel;
 	struct sim_umad *umad;
-	bool awake, progressed;
+	bool awake, progressed, closing;
 	struct parcel *arriving;
 	GQueue backlog;
 	size_t backlog_bytes;
@@ -184,7 +184,7 @@ static int change_agents(struct client *client, const struct channel_message *me
 
 	if (message->call == CHANNEL_UNREGISTER) {
 		error = sim_umad_unregister(connection->umad, id);
-	} else if (message->length == sizeof wish) {
+	} else if (message->length == sizeof wish && !connection->closing) {
 		memcpy(&wish, data, sizeof wish);
 		client_reap_neighbours(client);
 		error = sim_umad_register(connection->umad, &wish, &id);
@@ -275,6 +275,7 @@ static void close_connection(struct client *client)
 {
 	struct connection *connection = client->state;
 
+	connection->closing = true;
 	/* What a program wrote just before it left was sent, as far as it knows. */
 	for (size_t left = RING_SIZE / sizeof(struct channel_message); left && take(client); left--)
 		;

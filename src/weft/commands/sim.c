@@ -13,7 +13,7 @@ static bool pack_words(struct sim_request_message *request, const char *verb, ch
 {
 	size_t used = 0;
 
-	for (const char *word = verb; word; word = *arguments++, request->number++) {
+	for (const char *word = verb; word; word = arguments[request->number++]) {
 		if (strlen(word) >= sizeof request->text - used)
 			return error_fail(error, "the arguments are longer than %zu bytes",
 					  sizeof request->text);

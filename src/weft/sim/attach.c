@@ -1,6 +1,7 @@
 #include "weft/sim/attach.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "fabric/error.h"
 #include "sim/server/protocol.h"
@@ -35,6 +36,24 @@ char *attach_find_preload(GError **error)
 	return NULL;
 }
 
+/* A manager on a simulated node must not write over the state of this machine's own. */
+static char **with_own_state(char **environment, const struct attachment *attachment,
+			     const char *node)
+{
+	static const char *const variables[] = { "OSM_CACHE_DIR", "OSM_TMP_DIR" };
+	g_autofree char *top = g_path_get_dirname(attachment->socket);
+	g_autofree char *folder = g_build_filename(top, node, NULL);
+
+	mkdir(folder, 0700);
+	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
+		const char *chosen = g_getenv(variables[i]);
+
+		if (attachment->is_manager || !chosen || g_str_has_prefix(chosen, top))
+			environment = g_environ_setenv(environment, variables[i], folder, TRUE);
+	}
+	return environment;
+}
+
 char **attach_environment(const struct attachment *attachment, GError **error)
 {
 	g_autofree char *preload = attach_find_preload(error);
@@ -44,7 +63,7 @@ char **attach_environment(const struct attachment *attachment, GError **error)
 		return NULL;
 	g_autofree char *node = g_strdup_printf("0x%016" PRIx64, attachment->node_guid);
 	g_autofree char *all = others && *others ? g_strjoin(":", others, preload, NULL) : NULL;
-	char **environment = g_get_environ();
+	char **environment = with_own_state(g_get_environ(), attachment, node);
 
 	if (!others || !strstr(others, preload))
 		environment =

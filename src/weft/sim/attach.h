@@ -2,11 +2,13 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct attachment {
 	const char *socket, *manager_socket;
 	uint64_t node_guid;
+	bool is_manager; /* its state is private, whatever the environment says */
 };
 
 /* The preload library: beside the program in a build tree, or where it was installed. */

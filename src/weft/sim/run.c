@@ -146,23 +146,21 @@ static bool start_server(struct run *run, GError **error)
 	return run->server;
 }
 
-static char **environment_on(const struct run *run, node_id node, GError **error)
+static char **environment_on(const struct run *run, node_id node, bool is_manager, GError **error)
 {
 	struct attachment attachment = { sim_server_socket(run->server), run->manager_socket,
-					 sim_fabric(run->sim)->nodes[node].guid };
+					 sim_fabric(run->sim)->nodes[node].guid, is_manager };
 
 	return attach_environment(&attachment, error);
 }
 
 static bool start_manager(struct run *run, GError **error)
 {
-	g_auto(GStrv) environment = environment_on(run, run->manager_node, error);
+	g_auto(GStrv) environment = environment_on(run, run->manager_node, true, error);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
 	if (!environment)
 		return false;
-	environment = g_environ_setenv(environment, "OSM_CACHE_DIR", run->folder, TRUE);
-	environment = g_environ_setenv(environment, "OSM_TMP_DIR", run->folder, TRUE);
 	g_strv_builder_addv(builder, (const char **)run->plan->manager);
 	g_strv_builder_add_many(builder, "-f", run->log, NULL);
 	g_auto(GStrv) words = g_strv_builder_end(builder);
@@ -230,7 +228,7 @@ static bool bring_up(struct run *run, GError **error)
 
 static int run_command(struct run *run, GError **error)
 {
-	g_auto(GStrv) environment = environment_on(run, run->node, error);
+	g_auto(GStrv) environment = environment_on(run, run->node, false, error);
 
 	if (!environment)
 		return EXIT_USAGE;

@@ -14,8 +14,8 @@ static double service_ms, hop_ms, jitter_ms, loss, duplication, timeout_s = 600;
 /* clang-format off */
 static const GOptionEntry options[] = {
 	{ "omni-path", 0, 0, G_OPTION_ARG_NONE, &omni_path, "Simulate Omni-Path devices", NULL },
-	{ "node", 0, 0, G_OPTION_ARG_STRING, &node, "Run COMMAND here (the first host)", "NODE" },
-	{ "device-name", 0, 0, G_OPTION_ARG_STRING, &device_name,
+	{ "node", 0, 0, G_OPTION_ARG_FILENAME, &node, "Run COMMAND here (the first host)", "NODE" },
+	{ "device-name", 0, 0, G_OPTION_ARG_FILENAME, &device_name,
 	  "What programs call the adapter (mlx5_0, or hfi1_0)", "NAME" },
 	{ "split-devices", 0, 0, G_OPTION_ARG_NONE, &split_devices,
 	  "Offer subnet management only on a second device, smi0", NULL },
@@ -24,7 +24,7 @@ static const GOptionEntry options[] = {
 	  "Start this instead of weftd; it must take -f LOG", "PROGRAM" },
 	{ "manager-options", 0, 0, G_OPTION_ARG_FILENAME, &manager_options,
 	  "More arguments for the manager, quoted as in a shell", "WORDS" },
-	{ "manager-node", 0, 0, G_OPTION_ARG_STRING, &manager_node,
+	{ "manager-node", 0, 0, G_OPTION_ARG_FILENAME, &manager_node,
 	  "Run the manager here (the first host)", "NODE" },
 	{ "log", 0, 0, G_OPTION_ARG_FILENAME, &log_path, "Keep the manager's log here", "FILE" },
 	{ "timeout", 0, 0, G_OPTION_ARG_DOUBLE, &timeout_s,
@@ -43,7 +43,7 @@ static const GOptionEntry options[] = {
 	{ "loss", 0, 0, G_OPTION_ARG_DOUBLE, &loss, "Chance that a packet is lost", "SHARE" },
 	{ "duplication", 0, 0, G_OPTION_ARG_DOUBLE, &duplication,
 	  "Chance that a packet comes twice", "SHARE" },
-	{ "fault", 0, 0, G_OPTION_ARG_STRING_ARRAY, &faults,
+	{ "fault", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &faults,
 	  "Apply a fault or traffic verb before the manager starts; repeatable", "'VERB ...'" },
 	{ "scenario", 0, 0, G_OPTION_ARG_FILENAME, &scenario,
 	  "Play these faults once the fabric is up", "FILE" },
@@ -78,6 +78,9 @@ static bool check_options(GError **error)
 				  "\"%s\" cannot name the device; give up to 19 letters, "
 				  "digits and underscores, as in mlx5_0",
 				  device_name);
+	if (log_path && g_file_test(log_path, G_FILE_TEST_EXISTS) &&
+	    !g_file_test(log_path, G_FILE_TEST_IS_REGULAR))
+		return error_fail(error, "--log needs a regular file, which %s is not", log_path);
 	if (no_manager && (manager || manager_options || manager_node || log_path))
 		return error_fail(error, "with --no-manager there is none for --manager, "
 					 "--manager-options, --manager-node or --log to act on");
