@@ -229,7 +229,9 @@ static void describe(const struct admin *admin, const struct partition *partitio
 	wire_set(record, MEMBER_SL, wanted->sl);
 	wire_set(record, MEMBER_FLOW_LABEL, wanted->flow_label);
 	wire_set(record, MEMBER_HOP_LIMIT,
-		 wanted->scope == SCOPE_LINK_LOCAL ? 0 : HOP_LIMIT_ROUTED);
+		 wanted->scope == SCOPE_LINK_LOCAL && admin->view.fabric->dialect == DIALECT_IB
+			 ? 0
+			 : HOP_LIMIT_ROUTED);
 	wire_set(record, MEMBER_SCOPE, wanted->scope);
 }
 

@@ -13,10 +13,9 @@ static bool fill_node(const struct query *query, port_id id, unsigned index G_GN
 	const struct fabric *fabric = query->view->fabric;
 	const struct node *node = port_node(fabric, id);
 	uint8_t *info = record + wire_offset(IB_NODE_RECORD_INFO);
-	bool opa = fabric->dialect == DIALECT_OPA;
 
-	wire_set(info, IB_NODE_BASE_VERSION, opa ? OPA_BASE_VERSION : IB_BASE_VERSION);
-	wire_set(info, IB_NODE_CLASS_VERSION, smp_layouts[fabric->dialect].class_version);
+	wire_set(info, IB_NODE_BASE_VERSION, IB_BASE_VERSION);
+	wire_set(info, IB_NODE_CLASS_VERSION, smp_layouts[DIALECT_IB].class_version);
 	wire_set(info, IB_NODE_TYPE, node->type);
 	wire_set(info, IB_NODE_PORT_COUNT, node->port_count);
 	wire_set(info, IB_NODE_SYSTEM_GUID, node->system_guid);
@@ -41,31 +40,6 @@ const struct record_type ib_node_record = {
 					 .node_guid = IN_NODE(IB_NODE_GUID) },
 };
 
-static bool matches_subsets(const struct query *query)
-{
-	return wire_get(query->request->data, MAD_MODIFIER) & PORT_MATCH_CAPABILITIES;
-}
-
-static bool has_bits(const struct query *query, const uint8_t *record, uint64_t component,
-		     wire_field field)
-{
-	return !(query->mask & component) ||
-	       !(wire_get(query->wanted, field) & ~wire_get(record, field));
-}
-
-bool ib_port_record_finish(const struct query *query, uint8_t *record)
-{
-	/* Before the comparison, or a query by M_Key would confirm a guess. */
-	if (!query->sees_keys)
-		wire_set(record, IN_NODE(IB_PORT_M_KEY), 0);
-	if (query->mask & PORT_BY_OPTIONS)
-		wire_set(record, IB_PORT_RECORD_OPTIONS,
-			 wire_get(query->wanted, IB_PORT_RECORD_OPTIONS));
-	return !matches_subsets(query) ||
-	       (has_bits(query, record, PORT_BY_CAPABILITIES, IN_NODE(IB_PORT_CAPABILITIES)) &&
-		has_bits(query, record, PORT_BY_CAPABILITIES2, IN_NODE(IB_PORT_CAPABILITIES2)));
-}
-
 static bool fill_port(const struct query *query, port_id port, unsigned index G_GNUC_UNUSED,
 		      uint8_t *record)
 {
@@ -74,8 +48,12 @@ static bool fill_port(const struct query *query, port_id port, unsigned index G_
 	const struct fabric *fabric = query->view->fabric;
 	uint8_t *info = record + wire_offset(IB_PORT_RECORD_INFO);
 
-	if (!ib_port_record_finish(query, record))
-		return false;
+	/* Before the comparison, or a query by M_Key would confirm a guess. */
+	if (!query->sees_keys)
+		wire_set(info, IB_PORT_M_KEY, 0);
+	if (query->mask & PORT_BY_OPTIONS)
+		wire_set(record, IB_PORT_RECORD_OPTIONS,
+			 wire_get(query->wanted, IB_PORT_RECORD_OPTIONS));
 	/* A client that knows nothing of extended speeds is told of the best that it does know. */
 	if (!(wire_get(record, IB_PORT_RECORD_OPTIONS) & PORT_OPTION_EXTENDED_SPEEDS) &&
 	    fabric->ports[port_end(fabric, port)].capabilities & CAP_EXTENDED_SPEEDS &&
@@ -85,28 +63,15 @@ static bool fill_port(const struct query *query, port_id port, unsigned index G_
 	return true;
 }
 
-unsigned ib_port_records_list(struct query *query)
-{
-	if (matches_subsets(query))
-		query->compared &= ~(PORT_BY_CAPABILITIES | PORT_BY_CAPABILITIES2);
-	return port_records_list(query);
-}
-
 static const struct record_type port_record = {
 	SA_PORT_INFO,
 	.layout = &ib_port_layout,
-	.list = ib_port_records_list,
+	.list = port_records_list,
 	.ports = &(struct port_records){ SCOPE_ALL_PORTS, IB_RECORD_LID, IB_PORT_RECORD_PORT,
 					 .held = HELD_PORT_INFO, .data = IB_PORT_RECORD_INFO,
-					 .fill = fill_port },
+					 .fill = fill_port,
+					 .subsets = PORT_BY_CAPABILITIES | PORT_BY_CAPABILITIES2 },
 };
-
-static unsigned count_inputs(const struct query *query, port_id port)
-{
-	const struct node *node = port_node(query->view->fabric, port);
-
-	return node->type == NODE_SWITCH ? node->port_count + 1U : 1;
-}
 
 static bool fill_sl_to_vl(const struct query *query, port_id port, unsigned in, uint8_t *record)
 {
@@ -125,7 +90,7 @@ static const struct record_type sl_to_vl_record = {
 	.layout = &ib_sl_to_vl_layout,
 	.list = port_records_list,
 	.ports = &(struct port_records){ SCOPE_ALL_PORTS, IB_RECORD_LID, IB_SL_TO_VL_RECORD_OUT,
-					 IB_SL_TO_VL_RECORD_IN, .count = count_inputs,
+					 IB_SL_TO_VL_RECORD_IN, .count = port_records_each_port,
 					 .fill = fill_sl_to_vl,
 					 .switch_components = SA_COMPONENT(1) | SA_COMPONENT(2) },
 };
@@ -138,19 +103,14 @@ static const struct record_type switch_record = {
 					 .data = IB_SWITCH_RECORD_INFO },
 };
 
-static bool fill_lft(const struct query *query, port_id port, unsigned block, uint8_t *record)
-{
-	port_records_lft_block(query, port, block, record + wire_offset(IB_RECORD_BLOCK_DATA));
-	return true;
-}
-
 static const struct record_type lft_record = {
 	SA_LINEAR_FORWARDING,
 	.layout = &ib_lft_layout,
 	.list = port_records_list,
 	.ports =
 		&(struct port_records){ SCOPE_SWITCHES, IB_RECORD_LID, .block = IB_LFT_RECORD_BLOCK,
-					.count = port_records_lft_blocks, .fill = fill_lft },
+					.count = port_records_lft_blocks,
+					.fill = port_records_fill_lft },
 };
 
 static unsigned mft_positions(const struct query *query, port_id port)
@@ -213,25 +173,26 @@ static const struct record_type manager_record = {
 					 .fill = fill_manager, .port_guid = IN_NODE(IB_SM_GUID) },
 };
 
-static bool fill_link(const struct query *query, port_id port, unsigned index G_GNUC_UNUSED,
-		      uint8_t *record)
-{
-	const struct fabric *fabric = query->view->fabric;
-	port_id peer = fabric->ports[port].peer;
-
-	wire_set(record, IB_LINK_TO_PORT, fabric->ports[peer].number);
-	wire_set(record, IB_LINK_TO_LID, port_records_lid(fabric, peer));
-	return true;
-}
-
 static const struct record_type link_record = {
 	SA_LINK,
 	.layout = &ib_link_layout,
 	.list = port_records_list,
 	.ports = &(struct port_records){ SCOPE_ALL_PORTS, IB_RECORD_LID, IB_LINK_FROM_PORT,
-					 .count = port_records_cabled, .fill = fill_link,
+					 .count = port_records_cabled, .far_port = IB_LINK_TO_PORT,
 					 .far_lid = IB_LINK_TO_LID },
 };
+
+static unsigned count_pkey_blocks(const struct query *query, port_id port)
+{
+	const struct fabric *fabric = query->view->fabric;
+	const struct node *node = port_node(fabric, port);
+	unsigned capacity =
+		port_end(fabric, port) == port ? node->pkey_capacity : node->enforcement_capacity;
+
+	if (!held_get(fabric, port, HELD_PKEYS, NULL))
+		return 0;
+	return (capacity + PKEY_BLOCK_KEYS - 1) / PKEY_BLOCK_KEYS;
+}
 
 static const struct record_type pkey_record = {
 	SA_PKEY_TABLE,
@@ -239,7 +200,7 @@ static const struct record_type pkey_record = {
 	.layout = &ib_pkey_layout,
 	.list = port_records_list,
 	.ports = &(struct port_records){ SCOPE_ALL_PORTS, IB_RECORD_LID, IB_PKEY_RECORD_PORT,
-					 IB_PKEY_RECORD_BLOCK, .count = port_records_pkey_blocks,
+					 IB_PKEY_RECORD_BLOCK, .count = count_pkey_blocks,
 					 .held = HELD_PKEYS, .data = IB_RECORD_BLOCK_DATA,
 					 .switch_components = SA_COMPONENT(2) },
 };
@@ -261,7 +222,8 @@ static const struct record_type arbitration_record = {
 					 .switch_components = SA_COMPONENT(1) },
 };
 
-unsigned class_info_response_time(const struct options *options)
+/* As a power of two, in units of 4.096 microseconds. */
+static unsigned class_info_response_time(const struct options *options)
 {
 	enum { UNIT_NS = 4096, LONGEST = 31 };
 	unsigned code = 0;

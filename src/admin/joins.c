@@ -424,6 +424,9 @@ static void offer(struct query *query, const struct group *group, const struct m
 	if (member && query->mask & MEMBER_BY_JOIN_STATE &&
 	    member->state != wire_get(query->wanted, MEMBER_JOIN_STATE))
 		return;
+	/* opa-fm keeps an empty group alive with a nameless member, and its tools expect one. */
+	if (!member && query->trusted)
+		wire_set(record, MEMBER_JOIN_STATE, JOIN_FULL);
 	if (member && query->trusted) {
 		view_put_gid(query->view, record, MEMBER_PORT_GID, member->guid);
 		wire_set(record, MEMBER_JOIN_STATE, member->state);
@@ -445,7 +448,7 @@ static void offer_group(struct query *query, const struct group *group)
 {
 	if (!group || !group_matches(query, group))
 		return;
-	/* Omni-Path's tools expect to hear of a group that is still empty. */
+
 	if (!query->trusted ||
 	    (!group->members.length && query->view->fabric->dialect == DIALECT_OPA))
 		offer(query, group, NULL);

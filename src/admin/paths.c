@@ -135,28 +135,70 @@ static void put_path(const struct search *search, const struct end *from, const 
 	query_keep(search->query);
 }
 
-static bool try_lids(struct search *search, const struct end *from, const struct end *to,
-		     unsigned source_offset, unsigned destination_offset)
+static bool try_question(struct search *search, const struct end *from, const struct end *to,
+			 unsigned preference)
 {
 	struct query *query = search->query;
-	const struct port *ports = query->view->fabric->ports;
-	struct path_question *question = &search->question;
 	struct path path;
+
+	if (!query_spend(query, 1) ||
+	    path_find(search->finder, &search->question, &path) != PATH_FOUND)
+		return false;
+	if (search->emit)
+		search->emit(query, &search->question, &path);
+	else
+		put_path(search, from, to, &path, preference);
+	if (query->method == METHOD_GET)
+		query->done = true;
+	return true;
+}
+
+static bool is_first_of_its_kind(const struct search *search, unsigned index)
+{
+	const struct view *view = search->query->view;
+	struct virtual_fabric *const *all = (void *)view->policy->virtual_fabrics->pdata;
+
+	for (unsigned i = 0; i <= index; i++)
+		if (all[i]->pkey == all[index]->pkey && all[i]->level.sl == all[index]->level.sl &&
+		    policy_view_fabric_carries(view_policy(view), all[i],
+					       &search->question.request))
+			return i == index;
+	return false;
+}
+
+/* Each virtual fabric that carries the traffic gives a path, unless it would be the same again. */
+static size_t try_virtual_fabrics(struct search *search, const struct end *from,
+				  const struct end *to, unsigned preference, size_t most)
+{
+	const GPtrArray *all = search->query->view->policy->virtual_fabrics;
+	size_t found = 0;
+
+	for (unsigned i = 0; i < all->len && found < most && !search->query->done; i++) {
+		const struct virtual_fabric *fabric = all->pdata[i];
+
+		if (!is_first_of_its_kind(search, i))
+			continue;
+		search->question.level = &fabric->level;
+		found += try_question(search, from, to, preference);
+	}
+	return found;
+}
+
+static size_t try_lids(struct search *search, const struct end *from, const struct end *to,
+		       unsigned source_offset, unsigned destination_offset, size_t most)
+{
+	const struct view *view = search->query->view;
+	const struct port *ports = view->fabric->ports;
+	struct path_question *question = &search->question;
+	unsigned preference = source_offset == destination_offset ? 0 : OVERLAPPING;
 
 	question->request.source = from->port;
 	question->request.destination = to->port;
 	question->source_lid = from->lid ?: ports[from->port].lid + source_offset;
 	question->destination_lid = to->lid ?: ports[to->port].lid + destination_offset;
-	if (!query_spend(query, 1) || path_find(search->finder, question, &path) != PATH_FOUND)
-		return false;
-	if (search->emit)
-		search->emit(query, question, &path);
-	else
-		put_path(search, from, to, &path,
-			 source_offset == destination_offset ? 0 : OVERLAPPING);
-	if (query->method == METHOD_GET)
-		query->done = true;
-	return true;
+	return view->policy->virtual_fabrics->len
+		       ? try_virtual_fabrics(search, from, to, preference, most)
+		       : try_question(search, from, to, preference);
 }
 
 /* Under LMC, paths that share a LID with no earlier one come first. Returns how many it gave. */
@@ -170,10 +212,11 @@ static size_t join_ends(struct search *search, const struct end *from, const str
 	size_t found = 0;
 
 	for (unsigned i = 0; i < MIN(sources, destinations) && found < most && !query->done; i++)
-		found += try_lids(search, from, to, i, i);
+		found += try_lids(search, from, to, i, i, most - found);
 	for (unsigned i = 0; i < sources * destinations && found < most && !query->done; i++)
 		if (i / destinations != i % destinations)
-			found += try_lids(search, from, to, i / destinations, i % destinations);
+			found += try_lids(search, from, to, i / destinations, i % destinations,
+					  most - found);
 	return found;
 }
 

@@ -4,7 +4,7 @@
 struct search {
 	struct query *query;
 	const struct port_records *table;
-	uint64_t compared;
+	uint64_t compared, subsets;
 	bool by_port, by_block;
 };
 
@@ -15,6 +15,33 @@ static bool sees_beyond(const struct query *query, port_id port)
 	port_id peer = fabric->ports[port].peer;
 
 	return peer == NO_PORT || port_is_on_switch(fabric, peer) || query_sees(query, peer);
+}
+
+static bool has_capabilities(const struct search *search, const uint8_t *record)
+{
+	const struct query *query = search->query;
+
+	for (uint64_t left = search->subsets; left; left &= left - 1) {
+		wire_field field = query->type->layout->components[__builtin_ctzll(left)];
+
+		if (wire_get(query->wanted, field) & ~wire_get(record, field))
+			return false;
+	}
+	return true;
+}
+
+static void put_identity(const struct port_records *table, const struct fabric *fabric, port_id id,
+			 unsigned index, uint8_t *record)
+{
+	const struct port *port = &fabric->ports[id];
+
+	wire_set(record, table->lid, port_records_lid(fabric, id));
+	wire_set(record, table->port, port->number);
+	wire_set(record, table->block, table->first_block + index);
+	if (table->far_lid) {
+		wire_set(record, table->far_lid, port_records_lid(fabric, port->peer));
+		wire_set(record, table->far_port, fabric->ports[port->peer].number);
+	}
 }
 
 static void offer_port(const struct search *search, port_id port)
@@ -38,13 +65,12 @@ static void offer_port(const struct search *search, port_id port)
 	for (unsigned index = first; index < end && !query->done; index++) {
 		uint8_t *record = query_candidate(query);
 
-		wire_set(record, table->lid, port_records_lid(fabric, port));
-		wire_set(record, table->port, fabric->ports[port].number);
-		wire_set(record, table->block, table->first_block + index);
+		put_identity(table, fabric, port, index, record);
 		if (index * share < size)
 			memcpy(record + wire_offset(table->data), held + index * share,
 			       MIN(share, size - index * share));
-		if (!table->fill || table->fill(query, port, index, record))
+		if ((!table->fill || table->fill(query, port, index, record)) &&
+		    has_capabilities(search, record))
 			query_offer(query);
 	}
 }
@@ -74,7 +100,9 @@ static void offer_end(const struct search *search, port_id end)
 	unsigned last = search->by_port ? MIN(first, node->port_count) : node->port_count;
 
 	for (port_id port = end + first; port <= end + last; port++)
-		if (sees_beyond(query, port))
+		if (sees_beyond(query, port) &&
+		    (!search->table->live_only || port == end ||
+		     query->view->fabric->ports[port].state > PORT_DOWN))
 			offer_port(search, port);
 }
 
@@ -121,7 +149,14 @@ unsigned port_records_list(struct query *query)
 {
 	const struct port_records *table = query->type->ports;
 	const struct view *view = query->view;
-	struct search search = { query, table, query->compared, query_selects(query, table->port),
+	uint64_t subsets = wire_get(query->request->data, MAD_MODIFIER) & PORT_MATCH_CAPABILITIES
+				   ? query->compared & table->subsets
+				   : 0;
+	struct search search = { query,
+				 table,
+				 query->compared & ~subsets,
+				 subsets,
+				 query_selects(query, table->port),
 				 query_selects(query, table->block) };
 	bool by_far_lid = query_selects(query, table->far_lid);
 	port_id far = by_far_lid ? port_by_lid(query, table->far_lid) : NO_PORT;
@@ -157,16 +192,11 @@ unsigned port_records_cabled(const struct query *query, port_id port)
 	return peer != NO_PORT && query_sees(query, port_end(fabric, peer));
 }
 
-unsigned port_records_pkey_blocks(const struct query *query, port_id port)
+unsigned port_records_each_port(const struct query *query, port_id port)
 {
-	const struct fabric *fabric = query->view->fabric;
-	const struct node *node = port_node(fabric, port);
-	unsigned capacity =
-		port_end(fabric, port) == port ? node->pkey_capacity : node->enforcement_capacity;
+	const struct node *node = port_node(query->view->fabric, port);
 
-	if (!held_get(fabric, port, HELD_PKEYS, NULL))
-		return 0;
-	return (capacity + PKEY_BLOCK_KEYS - 1) / PKEY_BLOCK_KEYS;
+	return node->type == NODE_SWITCH ? node->port_count + 1U : 1;
 }
 
 unsigned port_records_lft_blocks(const struct query *query, port_id port G_GNUC_UNUSED)
@@ -184,8 +214,10 @@ void port_records_describe(const struct query *query, port_id port, uint8_t *rec
 	memcpy(record + wire_offset(description), text, strnlen(text, NODE_DESCRIPTION_SIZE));
 }
 
-void port_records_lft_block(const struct query *query, port_id port, unsigned block, uint8_t *to)
+/* The block lies at the same place in both dialects. */
+bool port_records_fill_lft(const struct query *query, port_id port, unsigned block, uint8_t *record)
 {
+	uint8_t *to = record + wire_offset(IB_RECORD_BLOCK_DATA);
 	const struct tables *tables = query->view->snapshot->tables;
 	uint32_t row = port_node(query->view->fabric, port)->switch_index;
 
@@ -194,6 +226,7 @@ void port_records_lft_block(const struct query *query, port_id port, unsigned bl
 		       LFT_BLOCK_LIDS);
 	else
 		memset(to, LFT_DISCARD, LFT_BLOCK_LIDS);
+	return true;
 }
 
 uint32_t port_records_groups(const struct query *query)

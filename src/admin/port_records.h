@@ -26,7 +26,11 @@ struct port_records {
 	wire_field data;
 	bool (*fill)(const struct query *query, port_id port, unsigned index, uint8_t *record);
 	/* Fields besides `lid` that lead straight to a port. */
-	wire_field port_guid, node_guid, far_lid;
+	wire_field port_guid, node_guid;
+	wire_field far_lid, far_port; /* of the cable's other end; the first leads to a port too */
+	bool live_only;		      /* a switch port without a link has no records */
+	uint64_t subsets; /* capability masks, which PORT_MATCH_CAPABILITIES makes match any
+			     superset */
 	uint64_t switch_components; /* not compared on other nodes */
 };
 
@@ -35,7 +39,7 @@ unsigned port_records_list(struct query *query);
 /* For `count`. */
 unsigned port_records_one(const struct query *query, port_id port);
 unsigned port_records_cabled(const struct query *query, port_id port);
-unsigned port_records_pkey_blocks(const struct query *query, port_id port);
+unsigned port_records_each_port(const struct query *query, port_id port);
 unsigned port_records_lft_blocks(const struct query *query, port_id port);
 
 /* A switch's ports have its LID. */
@@ -46,7 +50,8 @@ static inline uint32_t port_records_lid(const struct fabric *fabric, port_id por
 
 void port_records_describe(const struct query *query, port_id port, uint8_t *record,
 			   wire_field description);
-void port_records_lft_block(const struct query *query, port_id port, unsigned block, uint8_t *to);
+bool port_records_fill_lft(const struct query *query, port_id port, unsigned block,
+			   uint8_t *record);
 
 /* How many groups the multicast tables span. */
 uint32_t port_records_groups(const struct query *query);

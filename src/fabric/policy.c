@@ -10,6 +10,8 @@ static const struct omni_path_options default_omni_path = {
 			.limit = 127,
 			.max_delay_ns = 8300 },
 	.spoofing_check = true,
+	.dynamic_packet_life = true,
+	.packet_life_by_hops = { 14, 15, 15, 16, 16, 16, 16, 17, 17 },
 };
 
 static struct policy *new_without_partitions(void)

@@ -28,6 +28,8 @@ struct omni_path_options {
 		uint32_t max_delay_ns;
 	} congestion;
 	bool spoofing_check;
+	bool dynamic_packet_life;
+	uint8_t packet_life_by_hops[9]; /* codes, for one switch on the way, two, and so on */
 };
 
 /* No pointer is NULL but qos_default. */

@@ -16,6 +16,12 @@ enum setting_form { PLAIN, SECRET, TIME, SECONDS, ATTEMPTS, NEGATED, IF_ANY };
 		"CongestionControl/" name, AT(omni_path.congestion.field), 0, most \
 	}
 
+#define LIFE_AT_HOPS(n)                                                                     \
+	{                                                                                   \
+		"DynamicPacketLifetime/Hops0" #n, AT(omni_path.packet_life_by_hops[(n)-1]), \
+			.form = TIME                                                        \
+	}
+
 static const struct setting {
 	const char *path;
 	size_t offset, size;
@@ -36,6 +42,16 @@ static const struct setting {
 	{ "MasterPingMaxFail", AT(options.polling_retry_number), 0, UINT32_MAX },
 	{ "SwitchLifetime", AT(options.packet_life_time), .form = TIME },
 	{ "PacketLifetime", AT(options.subnet_timeout), .form = TIME },
+	{ "DynamicPacketLifetime/Enable", AT(omni_path.dynamic_packet_life), 0, 1 },
+	LIFE_AT_HOPS(1),
+	LIFE_AT_HOPS(2),
+	LIFE_AT_HOPS(3),
+	LIFE_AT_HOPS(4),
+	LIFE_AT_HOPS(5),
+	LIFE_AT_HOPS(6),
+	LIFE_AT_HOPS(7),
+	LIFE_AT_HOPS(8),
+	LIFE_AT_HOPS(9),
 	{ "HoqLife", AT(options.head_of_queue_lifetime), .form = TIME },
 	{ "HoqLife", AT(options.leaf_head_of_queue_lifetime), .form = TIME },
 	{ "VLStallCount", AT(options.vl_stall_count), 0, 7 },

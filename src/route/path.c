@@ -86,12 +86,18 @@ static uint32_t beyond(const struct fabric *fabric, port_id id)
 						     : AT_END | port->peer;
 }
 
+static unsigned lower_mtu(unsigned mtu, unsigned other_or_unknown)
+{
+	return other_or_unknown ? MIN(mtu, other_or_unknown) : mtu;
+}
+
 static unsigned mtu_beyond(const struct fabric *fabric, const struct port *port)
 {
-	unsigned far = port->peer == NO_PORT ? 0 : fabric->ports[port->peer].mtu_cap;
-	unsigned agreed = port->number ? port->mtu : 0;
+	unsigned mtu = lower_mtu(NO_LIMIT, port->mtu_cap);
 
-	return MIN(MIN(port->mtu_cap ?: NO_LIMIT, far ?: NO_LIMIT), agreed ?: NO_LIMIT);
+	if (port->peer != NO_PORT)
+		mtu = lower_mtu(lower_mtu(mtu, port->mtu), fabric->ports[port->peer].mtu_cap);
+	return mtu;
 }
 
 /* Neighbouring ports mostly share their link mode and their map, so the last of each is kept. */
@@ -286,6 +292,23 @@ static bool prefers_small_packets(const struct snapshot *snapshot,
 	       question->mtu.selector != SELECT_BEST && bound_fit(question->mtu, &small);
 }
 
+/* On Omni-Path the level is a virtual fabric's, and a longer way gets more time. */
+static unsigned lifetime(const struct policy *policy, const struct path *path)
+{
+	const struct omni_path_options *options = &policy->omni_path;
+
+	if (!policy->virtual_fabrics->len)
+		return path->level && path->level->packet_life != QOS_UNSET
+			       ? path->level->packet_life
+			       : policy->options.subnet_timeout;
+
+	unsigned hops = CLAMP(path->switches, 1, G_N_ELEMENTS(options->packet_life_by_hops));
+
+	return (options->dynamic_packet_life ? options->packet_life_by_hops[hops - 1]
+					     : policy->options.subnet_timeout) +
+	       ((const struct virtual_fabric *)path->level)->packet_life_shift;
+}
+
 static enum path_verdict apply_limits(const struct path_finder *finder,
 				      const struct path_question *question, struct path *path)
 {
@@ -293,17 +316,13 @@ static enum path_verdict apply_limits(const struct path_finder *finder,
 	const struct path_request *request = &question->request;
 	const struct qos_level *level = path->level;
 
-	path->life = snapshot->policy->options.subnet_timeout;
+	path->life = request->source == request->destination ? 0 : lifetime(snapshot->policy, path);
 	if (level) {
 		path->mtu = MIN(path->mtu, level->mtu_limit);
 		if (level->rate_limit != QOS_UNSET &&
 		    rate_code_mbps(level->rate_limit) < rate_code_mbps(path->rate))
 			path->rate = level->rate_limit;
-		if (level->packet_life != QOS_UNSET)
-			path->life = level->packet_life;
 	}
-	if (request->source == request->destination)
-		path->life = 0;
 	if (prefers_small_packets(snapshot, question))
 		path->mtu = MIN(path->mtu, MTU_1024);
 	if (question->mtu.scale && !bound_fit(question->mtu, &path->mtu))
@@ -352,7 +371,7 @@ enum path_verdict path_find(const struct path_finder *finder, const struct path_
 	path->switches = there.switches;
 	path->mtu = there.so_far.mtu == NO_LIMIT ? MTU_256 : there.so_far.mtu;
 	path->rate = finder->rate_of_rank[there.so_far.rank];
-	path->level = policy_view_level(finder->view, request);
+	path->level = question->level ?: policy_view_level(finder->view, request);
 	if (!choose_pkey(finder, request, path))
 		return PATH_NO_PKEY;
 	if (!choose_sl(finder->snapshot, request, path))

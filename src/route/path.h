@@ -22,7 +22,8 @@ struct path_question {
 	struct path_request request;
 	uint32_t source_lid, destination_lid; /* 0 for the port's first */
 	struct bound mtu, rate, life;
-	bool reversible; /* it must be */
+	bool reversible;	       /* it must be */
+	const struct qos_level *level; /* in place of the one that the policy would choose */
 };
 
 enum path_verdict {
