@@ -23,20 +23,6 @@ static const char *const names[ENGINE_COUNT] = {
 	[ENGINE_HYPERCUBE] = "hypercube",
 };
 
-static const struct {
-	const char *name;
-	enum engine engine;
-} aliases[] = {
-	{ "ar_minhop", ENGINE_MINHOP },
-	{ "ar_updn", ENGINE_UPDN },
-	{ "ar_ftree", ENGINE_FTREE },
-	{ "ar_dor", ENGINE_DOR },
-	{ "ar_torus", ENGINE_TORUS_2QOS },
-	{ "pqft", ENGINE_FTREE },
-	{ "dfp", ENGINE_AUTO },
-	{ "dfp2", ENGINE_AUTO },
-};
-
 const char *engine_name(enum engine engine)
 {
 	return names[engine];
@@ -47,9 +33,6 @@ static enum engine engine_named(const char *name)
 	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
 		if (!g_ascii_strcasecmp(name, names[engine]))
 			return engine;
-	for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
-		if (!g_ascii_strcasecmp(name, aliases[i].name))
-			return aliases[i].engine;
 	return ENGINE_COUNT;
 }
 

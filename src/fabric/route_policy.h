@@ -89,7 +89,6 @@ const char *engine_name(enum engine engine);
 
 /*
  * Sets `engines` and `no_fallback` from a list such as "ftree,updn,no_fallback". Case is ignored.
- * NVIDIA's names for adaptive routing (ar_updn, ar_ftree, dfp, ...) select the nearest engine.
  */
 bool route_policy_set_engines(struct route_policy *policy, const char *list, GError **error);
 

@@ -49,15 +49,20 @@ static void add_target(struct graph *graph, uint32_t vertex, const struct port *
 	const struct fabric *fabric = graph->fabric;
 	const struct port *port = &fabric->ports[end];
 	bool host = node_is_host(port_node(fabric, end));
+	uint32_t lids = 0;
 
-	if (!port->lid || fabric_port_at(fabric, port->lid) != end)
+	/* Where ranges overlap, a LID belongs to the port that the index names. */
+	while (port->lid && lids < 1U << port->lmc &&
+	       fabric_port_at(fabric, port->lid + lids) == end)
+		lids++;
+	if (!lids)
 		return;
 	graph->vertices[vertex].hosts += host;
 	graph->targets[graph->target_count++] = (struct target){
 		.end = end,
 		.vertex = vertex,
 		.lid = port->lid,
-		.lid_count = MIN(1U << port->lmc, fabric_top_lid(fabric) + 1 - port->lid),
+		.lid_count = lids,
 		.mbps = last->number ? cable_mbps(last) : 0,
 		.port = last->number,
 		.host = host,

@@ -5,7 +5,7 @@
 #define UNREACHED (UINT32_C(1) << (COST_BITS + CHOICE_BITS) | NO_CHOICE)
 #define INLINE static inline __attribute__((always_inline))
 
-#define each_column(i) for (unsigned i = 0; (i) < BATCH; (i)++)
+#define each_column(id) for (uint32_t id = 0; (id) < BATCH; (id)++)
 
 /* Arrays are by vertex. */
 struct sweeper {
@@ -185,8 +185,8 @@ INLINE void weigh_descent(struct sweeper *sweeper, const struct rank *rank, unsi
 	unsigned torn = 0;
 
 	each_column(i)
-		torn |= (best->of[i] < descent->of[i]) & (descent->of[i] < UNREACHED) ? bits.of[i]
-										      : 0;
+		torn |= ((best->of[i] < descent->of[i]) & (descent->of[i] < UNREACHED)) ? bits.of[i]
+											: 0;
 	if (torn & columns)
 		torn = entered_from_above(sweeper, rank, torn & columns);
 	each_column(i)

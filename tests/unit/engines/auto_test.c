@@ -82,6 +82,20 @@ TEST(a_fabric_needs_no_switch)
 	fabric_unref(fabric);
 }
 
+TEST(overlapping_lids_do_not_upset_it)
+{
+	struct fabric *fabric = sample_shape("ft2 3 8 4", (struct shape_options){ 0 }, 0);
+	struct routing *routing;
+
+	fabric_each_port(id, fabric)
+		fabric->ports[id].lmc = sample_is_host(fabric, id) ? 3 : 0;
+	fabric_index_lids(fabric);
+	routing = route_fabric(fabric, NULL, NULL);
+	assert_false(routing->verdict->cyclic);
+	routing_free(routing);
+	fabric_unref(fabric);
+}
+
 static void assert_loads_between(const struct fabric *fabric, node_id node, unsigned first,
 				 unsigned last, uint64_t least, uint64_t most)
 {
@@ -240,6 +254,7 @@ int main(void)
 		cmocka_unit_test(damage_and_aggregation_nodes_cost_no_detours),
 		cmocka_unit_test(every_tangle_is_routed_safely),
 		cmocka_unit_test(a_fabric_needs_no_switch),
+		cmocka_unit_test(overlapping_lids_do_not_upset_it),
 		cmocka_unit_test(all_254_ports_are_used),
 		cmocka_unit_test(a_long_chain_does_not_overflow_its_costs),
 		cmocka_unit_test(load_follows_capacity),
