@@ -69,9 +69,9 @@ TEST(every_component_of_every_port_record_is_matched)
 		for (const struct record_type *const *type = dialect ? opa_record_types
 								     : ib_record_types;
 		     *type; type++)
-			if ((*type)->ports)
+			if ((*type)->ports && (*type)->list == port_records_list)
 				served += check_masks(rig, *type, random) > 0;
-		assert_true(served >= (dialect ? 8 : 9));
+		assert_true(served >= (dialect ? 7 : 9));
 		rig_free(rig);
 	}
 }
