@@ -76,10 +76,8 @@ bool policy_remove_partition(struct policy *policy, uint16_t pkey);
 void policy_add_virtual_fabric(struct policy *policy, struct virtual_fabric *fabric,
 			       struct port_group *full, struct port_group *limited);
 
-#define policy_each_partition(name, policy)                                                  \
-	for (const struct partition *const *name##_at = (void *)(policy)->partitions->pdata, \
-					   *name;                                            \
-	     name##_at < (const struct partition *const *)(policy)->partitions->pdata +      \
-				 (policy)->partitions->len &&                                \
-	     (name = *name##_at);                                                            \
-	     name##_at++)
+/* `break` does not leave it. */
+#define policy_each_partition(name, policy)                                                      \
+	for (size_t name##_place = 0; name##_place < (policy)->partitions->len; name##_place++)  \
+		for (const struct partition *(name) = (policy)->partitions->pdata[name##_place]; \
+		     (name); (name) = NULL)

@@ -58,8 +58,9 @@ static void enrol(struct sorting *sorting, port_id port, const struct partition_
 
 static void enrol_member(struct sorting *sorting, const struct partition_member *member)
 {
-	if (member->guid) {
-		port_id port = fabric_find_port(sorting->fabric, member->guid);
+	if (member->guid || member->kinds == PORTS_SELF) {
+		port_id port = member->guid ? fabric_find_port(sorting->fabric, member->guid)
+					    : sorting->fabric->home;
 
 		if (port != NO_PORT && sorting->kinds[port])
 			enrol(sorting, port, member);

@@ -175,10 +175,11 @@ bool port_group_equal(const struct port_group *a, const struct port_group *b)
 /* The switch's word counts: an adapter could say anything. */
 static bool allows_management(const struct fabric *fabric, port_id switch_port)
 {
-	const uint8_t *info = held_get(fabric, switch_port, HELD_PORT_INFO, NULL);
+	const uint8_t *info = fabric->dialect == DIALECT_OPA
+				      ? held_get(fabric, switch_port, HELD_PORT_INFO, NULL)
+				      : NULL;
 
-	return fabric->dialect == DIALECT_OPA && info &&
-	       wire_get(info, OPA_PORT_MANAGEMENT_ALLOWED);
+	return info && wire_get(info, OPA_PORT_MANAGEMENT_ALLOWED);
 }
 
 unsigned port_kinds(const struct fabric *fabric, port_id end)

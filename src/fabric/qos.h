@@ -62,7 +62,7 @@ struct virtual_fabric {
 
 struct qos_level *qos_level_new(const char *name, struct origin origin);
 void qos_level_free(void *level);
-void qos_rule_free(void *rule);
+void qos_rule_free(void *data);
 
 struct virtual_fabric *virtual_fabric_new(const char *name, struct origin origin);
 void virtual_fabric_free(void *virtual_fabric);

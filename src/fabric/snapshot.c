@@ -56,7 +56,8 @@ const struct policy_view *snapshot_view(const struct snapshot *snapshot)
 
 void snapshot_inherit_view(struct snapshot *snapshot, const struct snapshot *earlier)
 {
-	const struct policy_view *view = earlier ? g_atomic_pointer_get(&earlier->view) : NULL;
+	const struct policy_view *view =
+		earlier ? g_atomic_pointer_get(&((struct snapshot *)earlier)->view) : NULL;
 
 	if (view && earlier->fabric == snapshot->fabric && earlier->policy == snapshot->policy)
 		snapshot->view = policy_view_ref(view);

@@ -40,9 +40,9 @@ struct option_row {
 extern const struct option_row option_rows[];
 extern const size_t option_row_count;
 
-#define option_each_row(row)                                                                   \
-	for (const struct option_row *row = option_rows; row < option_rows + option_row_count; \
-	     row++)
+#define option_each_row(row)                                                                       \
+	for (const struct option_row *(row) = option_rows; (row) < option_rows + option_row_count; \
+	     (row)++)
 
 /* Case is ignored. NULL if there is none. */
 const struct option_row *option_find(const char *name);

@@ -20,8 +20,9 @@ struct element *element_find(struct element *parent, const char *path);
 void element_use_all(struct element *element);
 
 /* A NULL parent has no children. */
-#define element_each_child(name, parent) \
-	for (struct element *name = (parent) ? (parent)->child : NULL; name; (name) = (name)->next)
+#define element_each_child(name, parent)                                        \
+	for (struct element * (name) = (parent) ? (parent)->child : NULL; name; \
+	     (name) = (name)->next)
 
 static inline bool element_is(const struct element *element, const char *name)
 {
