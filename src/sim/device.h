@@ -232,7 +232,7 @@ unsigned sim_port_info_set(struct sim_request *request, port_id port,
 /* Parts of the above, for a dialect's own encodings. 0 keeps a value. */
 unsigned sim_port_set_states(struct sim_request *request, port_id port, unsigned state,
 			     unsigned physical_state);
-unsigned sim_port_set_mtu_and_lanes(struct sim_request *request, port_id port, unsigned mtu,
+unsigned sim_port_set_mtu_and_lanes(struct sim_request *request, port_id id, unsigned mtu,
 				    unsigned lanes);
 
 /* store.c: tables. The setters check capacities and return the status. */
