@@ -24,7 +24,7 @@ def sim():
 
 
 @pytest.mark.parametrize("program", ["readiness", "refusals", "issm", "forks_and_copies", "crowd", "long_message",
-                                     "no_other_devices"])
+                                     "threads", "no_other_devices"])
 def test_the_device_behaves_as_linuxs(sim, program):
     sim.run(*PROGRAMS, program)
 

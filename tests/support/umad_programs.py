@@ -146,6 +146,25 @@ def forks_and_copies():
         assert os.read(out, 100) == b"plain"
 
 
+def threads():
+    """Several write and several read one descriptor, and no message is lost or read twice."""
+    device, got, each = Device(), [], 3000
+
+    def write(first):
+        for tid in range(first, first + each):
+            device.ask_node(tid)
+
+    def read():
+        got.extend([device.read_tid() for _ in range(each)])
+
+    crew = [threading.Thread(target=read) for _ in range(3)]
+    crew += [threading.Thread(target=write, args=[number * each]) for number in range(3)]
+    for step in threading.Thread.start, threading.Thread.join:
+        for thread in crew:
+            step(thread)
+    assert sorted(got) == list(range(3 * each)) and not select.select([device.fd], [], [], 0)[0]
+
+
 def crowd():
     """Neither a client that never reads nor one that is killed in full flow holds up 300 others."""
     deaf = Device()

@@ -71,7 +71,7 @@ static bool names_device(const char *path, const char *stem, unsigned *number)
 {
 	char *end;
 
-	if (strncmp(path, stem, strlen(stem)))
+	if (strncmp(path, stem, strlen(stem)) != 0)
 		return false;
 	*number = strtoul(path + strlen(stem), &end, 10);
 	return end != path + strlen(stem) && !*end;

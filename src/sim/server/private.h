@@ -64,8 +64,7 @@ void server_settle(struct sim_server *server);
 unsigned node_device_count(const struct sim_server *server);
 unsigned node_end_port_count(const struct sim_server *server, node_id node);
 port_id node_end_port(const struct sim_server *server, node_id node, unsigned index);
-void node_view(const struct sim_server *server, port_id port, unsigned device,
-	       struct sim_view *view);
+void node_view(const struct sim_server *server, port_id id, unsigned device, struct sim_view *view);
 
 /* Sets the client's port to that of umad`number`, and returns its interfaces, or 0. */
 enum sim_interfaces node_choose_port(struct client *client, unsigned number);
@@ -74,7 +73,7 @@ request_fn node_serve_view, sysfs_serve, umad_serve, verbs_serve_events, verbs_s
 
 /* sysfs.c */
 
-void sysfs_tree_free(void *tree);
+void sysfs_tree_free(void *pointer);
 
 /* umad.c */
 

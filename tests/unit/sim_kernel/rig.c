@@ -1,6 +1,7 @@
 #include "rig.h"
 
 #include "fabric/shapes.h"
+#include "wire/ib_smp.h"
 
 enum { CLIENT_LID = 1, SERVER_LID = 2 };
 
@@ -24,22 +25,34 @@ static void clear_arrival(void *arrival)
 }
 
 /* What a manager would have done, done to the devices directly. */
-static void set_up_host(struct rig *rig, struct host *host, port_id port, uint32_t lid)
+void rig_give_lid(struct rig *rig, struct host *host, uint32_t lid)
 {
-	static const uint8_t full_member[2 * PKEY_BLOCK_KEYS] = { 0xff, 0xff };
 	struct fabric *fabric = rig->sim->fabric;
-	struct port *facing = &fabric->ports[fabric->ports[port].peer];
+	struct port *port = &fabric->ports[host->port], *facing = &fabric->ports[port->peer];
 	struct sim_switch *table = sim_switch(rig->sim, facing->node);
 
-	fabric->ports[port].lid = lid;
-	fabric->ports[port].state = facing->state = PORT_ACTIVE;
-	sim_held_write(rig->sim, port, HELD_PKEYS, 0, full_member, sizeof full_member);
-	table->unicast = g_realloc(table->unicast, LFT_BLOCK_LIDS);
-	table->unicast_size = LFT_BLOCK_LIDS;
-	table->unicast_top = lid;
+	host->lid = port->lid = lid;
+	port->state = facing->state = PORT_ACTIVE;
+	table->unicast_top = MAX(table->unicast_top, lid);
+	table->unicast_size = table->unicast_top + 1;
+	table->unicast = g_realloc(table->unicast, table->unicast_size);
 	table->unicast[lid] = facing->number;
-	*host = (struct host){ rig->loop, port, lid,
+}
+
+void rig_give_pkey(struct rig *rig, const struct host *host, unsigned index, uint16_t pkey)
+{
+	uint8_t entry[sizeof pkey] = { 0 };
+
+	wire_set(entry, PKEY_ENTRY, pkey);
+	sim_held_write(rig->sim, host->port, HELD_PKEYS, index * sizeof entry, entry, sizeof entry);
+}
+
+static void set_up_host(struct rig *rig, struct host *host, port_id port, uint32_t lid)
+{
+	*host = (struct host){ rig->loop, port,
 			       .arrivals = g_array_new(FALSE, FALSE, sizeof(struct arrival)) };
+	rig_give_lid(rig, host, lid);
+	rig_give_pkey(rig, host, 0, PKEY_FULL_MEMBER | PKEY_DEFAULT);
 	g_array_set_clear_func(host->arrivals, clear_arrival);
 	host->umad = sim_umad_open(rig->sim, port, SIM_SMI | SIM_GSI,
 				   &(struct sim_umad_user){ note_arrival, note_retirement, host });

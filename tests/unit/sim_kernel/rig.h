@@ -31,6 +31,9 @@ struct rig {
 struct rig *rig_new(struct sim_options options);
 void rig_free(struct rig *rig);
 
+void rig_give_lid(struct rig *rig, struct host *host, uint32_t lid);
+void rig_give_pkey(struct rig *rig, const struct host *host, unsigned index, uint16_t pkey);
+
 /* Registers for a class, with kernel RMPP if the class has any, and returns the agent. */
 unsigned rig_join(const struct rig *rig, struct host *host, unsigned mad_class, uint64_t methods);
 

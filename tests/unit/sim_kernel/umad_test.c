@@ -4,6 +4,7 @@
 #include "rig.h"
 #include "sim/kernel/local.h"
 #include "wire/ib_smp.h"
+#include "wire/wide_lid.h"
 
 #define GET MAD_METHOD_BIT(METHOD_GET)
 #define SET MAD_METHOD_BIT(METHOD_SET)
@@ -181,6 +182,58 @@ TEST(an_answer_with_a_grh_does_not_fit_a_request_without)
 	rig_free(rig);
 }
 
+static const struct mad_packet *ask_at(struct rig *rig, struct mad_address to, uint64_t tid)
+{
+	g_autofree uint8_t *mad = rig_message(rig, CLASS_SA, METHOD_GET, tid, IB_MAD_SIZE);
+	unsigned before = rig->server.arrivals->len;
+
+	sim_umad_write(rig->client.umad, 0, &(struct mad_packet){ to, mad, IB_MAD_SIZE }, 100, 0);
+	loop_run_for(rig->loop, MILLISECONDS);
+	return rig->server.arrivals->len > before ? &arrival_at(&rig->server, before)->packet
+						  : NULL;
+}
+
+TEST(each_side_has_its_own_index_for_a_pkey)
+{
+	struct rig *rig = rig_with_agents();
+	struct mad_address to = rig_address(&rig->server);
+
+	rig_give_pkey(rig, &rig->client, 3, 0x0123);
+	to.pkey_index = 3;
+	assert_null(ask_at(rig, to, 1));
+	rig_give_pkey(rig, &rig->server, 5, 0x8123);
+	const struct mad_packet *request = ask_at(rig, to, 2);
+
+	assert_non_null(request);
+	assert_int_equal(request->address.pkey_index, 5);
+	answer(rig, 0, request->address);
+	assert_int_equal(arrival_at(&rig->client, 0)->packet.address.pkey_index, 3);
+	rig_free(rig);
+}
+
+TEST(a_wide_lid_travels_in_a_gid)
+{
+	struct rig *rig = rig_new((struct sim_options){ DIALECT_OPA });
+	struct mad_address to = { .qp = 1, .has_grh = true };
+
+	rig_join(rig, &rig->client, CLASS_SA, 0);
+	rig_join(rig, &rig->server, CLASS_SA, GET);
+	rig_give_lid(rig, &rig->client, 0x10007);
+	rig_give_lid(rig, &rig->server, 0xc123);
+	wire_set(to.gid, GID_OUI, OPA_LID_OUI);
+	wire_set(to.gid, GID_LID, 0xc123);
+	const struct mad_packet *request = ask_at(rig, to, 1);
+
+	assert_non_null(request);
+	to = request->address;
+	assert_true(to.has_grh);
+	assert_int_equal(wire_get(to.gid, GID_LID), 0x10007);
+	to.lid &= UINT16_MAX; /* as the umad header leaves it */
+	answer(rig, 0, to);
+	assert_false(arrival_at(&rig->client, 0)->packet.timed_out);
+	rig_free(rig);
+}
+
 TEST(only_sixteen_queries_are_out_at_once)
 {
 	struct rig *rig = rig_with_agents();
@@ -251,6 +304,8 @@ int main(void)
 		cmocka_unit_test(retries_end_in_a_bare_header_and_late_answers_vanish),
 		cmocka_unit_test(an_unclaimed_set_is_unsupported_and_other_methods_vanish),
 		cmocka_unit_test(an_answer_with_a_grh_does_not_fit_a_request_without),
+		cmocka_unit_test(each_side_has_its_own_index_for_a_pkey),
+		cmocka_unit_test(a_wide_lid_travels_in_a_gid),
 		cmocka_unit_test(only_sixteen_queries_are_out_at_once),
 		cmocka_unit_test(unsound_writes_are_refused),
 		cmocka_unit_test(issm_has_one_holder_until_it_closes),
