@@ -27,72 +27,73 @@ struct search {
 	bool raw;
 };
 
-/* Where the two kinds of request keep what they have in common: bits of the component mask. */
+struct term {
+	uint64_t component;
+	wire_field field;
+};
+
+/* Where the two kinds of request keep what they have in common. */
 struct terms {
-	uint64_t service_id, raw, flow_label, traffic_class, reversible, pkey, qos_class, sl;
+	struct term service_high, service_low, raw, flow_label, traffic_class, reversible, pkey,
+		qos_class, sl;
 	uint64_t mtu, rate, life; /* their selectors */
 };
 
-static const struct terms path_terms = {
-	PATH_BY_SERVICE_ID,   PATH_BY_RAW,	     PATH_BY_FLOW_LABEL,    PATH_BY_TRAFFIC_CLASS,
-	PATH_BY_REVERSIBLE,   PATH_BY_PKEY,	     PATH_BY_QOS_CLASS,	    PATH_BY_SL,
-	PATH_BY_MTU_SELECTOR, PATH_BY_RATE_SELECTOR, PATH_BY_LIFE_SELECTOR,
-};
-
-static const struct terms multipath_terms = {
-	MULTIPATH_BY_SERVICE_ID,    MULTIPATH_BY_RAW,
-	MULTIPATH_BY_FLOW_LABEL,    MULTIPATH_BY_TRAFFIC_CLASS,
-	MULTIPATH_BY_REVERSIBLE,    MULTIPATH_BY_PKEY,
-	MULTIPATH_BY_QOS_CLASS,	    MULTIPATH_BY_SL,
-	MULTIPATH_BY_MTU_SELECTOR,  MULTIPATH_BY_RATE_SELECTOR,
-	MULTIPATH_BY_LIFE_SELECTOR,
-};
-
-/* The value of one component, or of two halves, or 0 if the mask leaves it out. */
-static uint64_t stated(const struct query *query, const struct sa_layout *layout, uint64_t bits)
-{
-	uint64_t value = 0;
-
-	for (uint64_t left = query->mask & bits; left; left &= left - 1) {
-		wire_field field = layout->components[__builtin_ctzll(left)];
-
-		value = value << wire_bit_count(field) | wire_get(query->wanted, field);
+#define TERM(kind, name)                        \
+	{                                       \
+		kind##_BY_##name, kind##_##name \
 	}
-	return value;
+#define TERMS(kind)                                                                                \
+	{                                                                                          \
+		TERM(kind, SERVICE_ID_HIGH), TERM(kind, SERVICE_ID_LOW), TERM(kind, RAW),          \
+			TERM(kind, FLOW_LABEL), TERM(kind, TRAFFIC_CLASS), TERM(kind, REVERSIBLE), \
+			TERM(kind, PKEY), TERM(kind, QOS_CLASS), TERM(kind, SL),                   \
+			kind##_BY_MTU_SELECTOR, kind##_BY_RATE_SELECTOR, kind##_BY_LIFE_SELECTOR   \
+	}
+
+static const struct terms path_terms = TERMS(PATH), multipath_terms = TERMS(MULTIPATH);
+
+/* 0 if the mask leaves it out. */
+WIRE_INLINE uint64_t stated(const struct query *query, struct term term)
+{
+	return query->mask & term.component ? wire_get(query->wanted, term.field) : 0;
 }
 
-static unsigned begin_search(struct search *search, struct query *query,
-			     const struct sa_layout *layout, const struct terms *terms)
+/* Inlined, so that each field is a constant. */
+WIRE_INLINE unsigned begin_search(struct search *search, struct query *query,
+				  const struct terms *terms)
 {
 	struct path_question *question = &search->question;
 	struct path_request *request = &question->request;
 	uint8_t *pattern = search->pattern;
 
-	*search = (struct search){ query, view_paths(query->view),
-				   .raw = stated(query, layout, terms->raw) };
+	*search =
+		(struct search){ query, view_paths(query->view), .raw = stated(query, terms->raw) };
 	*request = (struct path_request){
-		.service_id = stated(query, layout, terms->service_id),
-		.qos_class = stated(query, layout, terms->qos_class),
-		.pkey = stated(query, layout, terms->pkey),
-		.sl = stated(query, layout, terms->sl),
-		.has_service_id = query->mask & terms->service_id,
-		.has_qos_class = query->mask & terms->qos_class,
-		.has_pkey = query->mask & terms->pkey && !search->raw,
-		.has_sl = query->mask & terms->sl,
+		.service_id = stated(query, terms->service_high)
+				      << wire_bit_count(terms->service_low.field) |
+			      stated(query, terms->service_low),
+		.qos_class = stated(query, terms->qos_class),
+		.pkey = stated(query, terms->pkey),
+		.sl = stated(query, terms->sl),
+		.has_service_id = query->mask & terms->service_high.component,
+		.has_qos_class = query->mask & terms->qos_class.component,
+		.has_pkey = query->mask & terms->pkey.component && !search->raw,
+		.has_sl = query->mask & terms->sl.component,
 	};
-	question->reversible = stated(query, layout, terms->reversible);
+	question->reversible = stated(query, terms->reversible);
 	question->mtu = query_bound(query, BOUND_MTU, terms->mtu);
 	question->rate = query_bound(query, BOUND_RATE, terms->rate);
 	question->life = query_bound(query, BOUND_LIFE, terms->life);
 	wire_set(pattern, PATH_SERVICE_ID, request->service_id);
 	wire_set(pattern, PATH_QOS_CLASS, request->qos_class);
 	wire_set(pattern, PATH_RAW, search->raw);
-	wire_set(pattern, PATH_FLOW_LABEL, stated(query, layout, terms->flow_label));
-	wire_set(pattern, PATH_TRAFFIC_CLASS, stated(query, layout, terms->traffic_class));
+	wire_set(pattern, PATH_FLOW_LABEL, stated(query, terms->flow_label));
+	wire_set(pattern, PATH_TRAFFIC_CLASS, stated(query, terms->traffic_class));
 	if (!query_bound_is_valid(query, question->mtu) ||
 	    !query_bound_is_valid(query, question->rate))
 		return SA_INVALID;
-	if (request->has_service_id && (query->mask & terms->service_id) != terms->service_id)
+	if (request->has_service_id != !!(query->mask & terms->service_low.component))
 		return SA_TOO_FEW_COMPONENTS;
 	return SA_OK;
 }
@@ -397,11 +398,32 @@ static void find_group_path(struct query *query)
 		put_group_path(query, group);
 }
 
+static void expect_ends(struct query *query)
+{
+	const struct fabric *fabric = query->view->fabric;
+	const uint8_t *wanted = query->wanted;
+	port_id ends[] = {
+		query->mask & PATH_BY_SGID
+			? fabric_find_port(fabric, wire_get(wanted, GID_GUID(PATH_SGID)))
+			: fabric_port_at(fabric, wire_get(wanted, PATH_SLID)),
+		query->mask & PATH_BY_DGID
+			? fabric_find_port(fabric, wire_get(wanted, GID_GUID(PATH_DGID)))
+			: fabric_port_at(fabric, wire_get(wanted, PATH_DLID)),
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(ends); i++)
+		if (ends[i] != NO_PORT)
+			path_expect(view_paths(query->view), ends[i]);
+}
+
 unsigned paths_search(struct query *query, path_emit_fn *emit)
 {
 	struct side from = { 0 }, to = { 0 };
 	struct search search;
-	unsigned status = begin_search(&search, query, &ib_path_layout, &path_terms);
+
+	expect_ends(query);
+
+	unsigned status = begin_search(&search, query, &path_terms);
 
 	search.emit = emit;
 	if (!status)
@@ -453,7 +475,7 @@ static unsigned list_multipaths(struct query *query)
 	size_t total = sources + wire_get(query->wanted, MULTIPATH_DESTINATIONS);
 	struct end ends[2 * UINT8_MAX];
 	struct search search;
-	unsigned status = begin_search(&search, query, &ib_multipath_layout, &multipath_terms);
+	unsigned status = begin_search(&search, query, &multipath_terms);
 
 	if (status || (query->mask & counts) != counts)
 		return status ?: SA_TOO_FEW_COMPONENTS;

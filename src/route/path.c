@@ -1,45 +1,18 @@
-/*
- * The time goes in cache misses, one for each switch's table, each depending on the last. So all
- * else that a hop needs is packed into eight bytes, and the two directions are walked in step so
- * that their misses overlap.
- */
 #include "route/path.h"
 
 #include "fabric/held.h"
+#include "route/path_walk.h"
 #include "wire/ib_smp.h"
 
-#define AT_END 0x80000000U /* with a port_id */
-#define NOWHERE UINT32_MAX
-
-enum { RATE_CODE_LIMIT = 64, NO_LIMIT = UINT8_MAX };
-enum { RATE_28 = 19, RATE_50 = 20, LAST_ORIGINAL_RATE = 18, TAVOR_DEVICE = 23108 };
-
-/* What lies beyond a port. */
-struct hop {
-	uint32_t next;	  /* a switch_index, AT_END, or NOWHERE */
-	uint16_t dropped; /* SLs that it discards, from some input port at least */
-	uint8_t rank;	  /* of its rate, slowest first */
-	uint8_t mtu;
-};
-
-struct exits {
-	port_id port0;
-	uint32_t count;
-};
+enum { RATE_28 = 19, RATE_50 = 20, LAST_ORIGINAL_RATE = 18, RATE_CODE_LIMIT = 64 };
+enum { TAVOR_DEVICE = 23108 };
 
 struct path_finder {
 	const struct snapshot *snapshot;
 	const struct policy_view *view;
-	struct hop *hops;    /* by port */
-	struct exits *exits; /* by switch_index */
-	uint8_t rate_of_rank[NO_LIMIT + 1];
+	struct walker *walker;
+	uint16_t dropped; /* the SLs that some port discards */
 	uint8_t allowed_rate[RATE_CODE_LIMIT];
-};
-
-struct walk {
-	struct hop so_far;
-	uint32_t lid;
-	unsigned switches;
 };
 
 unsigned path_rate_allowed(const struct options *options, unsigned code)
@@ -51,15 +24,6 @@ unsigned path_rate_allowed(const struct options *options, unsigned code)
 	while (code > highest && code != slowest)
 		code = rate_code(rate_code_mbps(code) - 1);
 	return code;
-}
-
-static unsigned rank_of(uint32_t mbps)
-{
-	unsigned rank = 0;
-
-	for (unsigned code = 0; code < RATE_CODE_LIMIT; code++)
-		rank += rate_code_mbps(code) && rate_code_mbps(code) <= mbps;
-	return MAX(rank, 1);
 }
 
 static uint16_t dropped_by(const uint8_t *maps, size_t size)
@@ -74,77 +38,34 @@ static uint16_t dropped_by(const uint8_t *maps, size_t size)
 	return dropped;
 }
 
-static uint32_t beyond(const struct fabric *fabric, port_id id)
+/* Equal maps are one value, and most ports have the map of the port before. */
+static uint16_t dropped_anywhere(const struct fabric *fabric)
 {
-	const struct port *port = &fabric->ports[id];
-
-	if (!port->number)
-		return AT_END | id;
-	if (port->peer == NO_PORT || !port_node(fabric, port->peer)->present)
-		return NOWHERE;
-	return port_is_on_switch(fabric, port->peer) ? port_node(fabric, port->peer)->switch_index
-						     : AT_END | port->peer;
-}
-
-static unsigned lower_mtu(unsigned mtu, unsigned other_or_unknown)
-{
-	return other_or_unknown ? MIN(mtu, other_or_unknown) : mtu;
-}
-
-static unsigned mtu_beyond(const struct fabric *fabric, const struct port *port)
-{
-	unsigned mtu = lower_mtu(NO_LIMIT, port->mtu_cap);
-
-	if (port->peer != NO_PORT)
-		mtu = lower_mtu(lower_mtu(mtu, port->mtu), fabric->ports[port->peer].mtu_cap);
-	return mtu;
-}
-
-/* Neighbouring ports mostly share their link mode and their map, so the last of each is kept. */
-static void describe_hops(struct path_finder *finder, const struct fabric *fabric)
-{
-	const uint8_t *last_map = NULL;
-	uint8_t ranks[SPEED_COUNT][UINT8_MAX + 1] = { 0 };
+	const uint8_t *last = NULL;
 	uint16_t dropped = 0;
 
 	for (port_id id = 0; id < fabric->port_count; id++) {
-		const struct port *port = &fabric->ports[id];
-		uint8_t *rank = &ranks[port->link.speed][port->link.width];
 		size_t size;
-		const uint8_t *map = held_get(fabric, id, HELD_SL_TO_VL, &size);
+		const uint8_t *maps = held_get(fabric, id, HELD_SL_TO_VL, &size);
 
-		if (!*rank)
-			*rank = link_mbps(port->link) ? rank_of(link_mbps(port->link)) : NO_LIMIT;
-		if (map != last_map)
-			dropped = dropped_by(map, size);
-		last_map = map;
-		finder->hops[id] = (struct hop){ beyond(fabric, id), dropped, *rank,
-						 mtu_beyond(fabric, port) };
+		if (maps && maps != last)
+			dropped |= dropped_by(last = maps, size);
 	}
+	return dropped;
 }
 
 struct path_finder *path_finder_new(const struct snapshot *snapshot)
 {
-	const struct fabric *fabric = snapshot->fabric;
 	struct path_finder *finder = g_atomic_rc_box_new0(struct path_finder);
 
 	finder->snapshot = snapshot_ref(snapshot);
 	finder->view = snapshot_view(snapshot);
-	finder->hops = g_new(struct hop, fabric->port_count);
-	finder->exits = g_new(struct exits, fabric->switch_count);
-	describe_hops(finder, fabric);
-	for (uint32_t i = 0; i < fabric->switch_count; i++) {
-		const struct node *node = &fabric->nodes[fabric->switches[i]];
-
-		finder->exits[i] = (struct exits){ node->port0, node->port_count };
-	}
-	finder->rate_of_rank[NO_LIMIT] = rate_code(0);
-	for (unsigned code = 0; code < RATE_CODE_LIMIT; code++) {
-		if (!rate_code_mbps(code))
-			continue;
-		finder->rate_of_rank[rank_of(rate_code_mbps(code))] = code;
-		finder->allowed_rate[code] = path_rate_allowed(&snapshot->policy->options, code);
-	}
+	finder->walker = walker_new(snapshot);
+	finder->dropped = dropped_anywhere(snapshot->fabric);
+	for (unsigned code = 0; code < RATE_CODE_LIMIT; code++)
+		if (rate_code_mbps(code))
+			finder->allowed_rate[code] =
+				path_rate_allowed(&snapshot->policy->options, code);
 	return finder;
 }
 
@@ -157,9 +78,8 @@ static void release(void *box)
 {
 	struct path_finder *finder = box;
 
+	walker_free(finder->walker);
 	snapshot_unref(finder->snapshot);
-	g_free(finder->hops);
-	g_free(finder->exits);
 }
 
 void path_finder_unref(const struct path_finder *finder)
@@ -168,63 +88,19 @@ void path_finder_unref(const struct path_finder *finder)
 		g_atomic_rc_box_release_full((struct path_finder *)finder, release);
 }
 
-static struct walk walk_from(const struct path_finder *finder, port_id source, uint32_t lid)
+void path_expect(const struct path_finder *finder, port_id end)
 {
-	const struct fabric *fabric = finder->snapshot->fabric;
-	struct walk walk = { finder->hops[source], lid, 0 };
-
-	if (walk.so_far.next == (AT_END | source)) {
-		walk.so_far.next = port_node(fabric, source)->switch_index;
-		walk.so_far.dropped = 0;
-	}
-	return walk;
+	walker_expect(finder->walker, end);
+	__builtin_prefetch(policy_view_pkeys(finder->view, end));
 }
 
-static inline void step(const struct path_finder *finder, const struct tables *tables,
-			struct walk *walk)
-{
-	struct hop *so_far = &walk->so_far;
-	struct exits exits = finder->exits[so_far->next];
-	unsigned out = tables_port(tables, so_far->next, walk->lid);
-
-	if (out > exits.count || ++walk->switches > PATH_MAX_SWITCHES) {
-		so_far->next = NOWHERE;
-		return;
-	}
-
-	struct hop hop = finder->hops[exits.port0 + out];
-
-	*so_far = (struct hop){ hop.next, so_far->dropped | hop.dropped,
-				MIN(so_far->rank, hop.rank), MIN(so_far->mtu, hop.mtu) };
-}
-
-static void walk_both(const struct path_finder *finder, struct walk *there, struct walk *back)
-{
-	static const struct tables none;
-	const struct tables *tables = finder->snapshot->tables ?: &none;
-
-	/* Each walk ends at the switch where the other starts. */
-	if (MAX(there->so_far.next, back->so_far.next) < tables->switch_count &&
-	    MAX(there->lid, back->lid) <= tables->top_lid) {
-		__builtin_prefetch(tables_row(tables, back->so_far.next) + there->lid);
-		__builtin_prefetch(tables_row(tables, there->so_far.next) + back->lid);
-	}
-	while (there->so_far.next < AT_END || back->so_far.next < AT_END) {
-		if (there->so_far.next < AT_END)
-			step(finder, tables, there);
-		if (back->so_far.next < AT_END)
-			step(finder, tables, back);
-	}
-}
-
-static bool drops(const struct path_finder *finder, port_id source, const struct walk *walk,
-		  unsigned sl)
+static bool drops(const struct path_finder *finder, const struct walk *walk, unsigned sl)
 {
 	struct path_trace trace;
 
-	if (sl >= SERVICE_LEVELS || !(walk->so_far.dropped >> sl & 1))
+	if (sl >= SERVICE_LEVELS || !(finder->dropped >> sl & 1) || walk->from == walk->to)
 		return false;
-	path_follow(finder->snapshot, source, walk->lid, &trace);
+	path_follow(finder->snapshot, walk->from, walk->lid, &trace);
 	return path_drops_at(finder->snapshot->fabric, &trace, sl) != NO_PORT;
 }
 
@@ -293,7 +169,7 @@ static bool prefers_small_packets(const struct snapshot *snapshot,
 }
 
 /* On Omni-Path the level is a virtual fabric's, and a longer way gets more time. */
-static unsigned lifetime(const struct policy *policy, const struct path *path)
+static unsigned lifetime(const struct policy *policy, const struct path *path, unsigned switches)
 {
 	const struct omni_path_options *options = &policy->omni_path;
 
@@ -302,7 +178,7 @@ static unsigned lifetime(const struct policy *policy, const struct path *path)
 			       ? path->level->packet_life
 			       : policy->options.subnet_timeout;
 
-	unsigned hops = CLAMP(path->switches, 1, G_N_ELEMENTS(options->packet_life_by_hops));
+	unsigned hops = CLAMP(switches, 1, G_N_ELEMENTS(options->packet_life_by_hops));
 
 	return (options->dynamic_packet_life ? options->packet_life_by_hops[hops - 1]
 					     : policy->options.subnet_timeout) +
@@ -316,7 +192,6 @@ static enum path_verdict apply_limits(const struct path_finder *finder,
 	const struct path_request *request = &question->request;
 	const struct qos_level *level = path->level;
 
-	path->life = request->source == request->destination ? 0 : lifetime(snapshot->policy, path);
 	if (level) {
 		path->mtu = MIN(path->mtu, level->mtu_limit);
 		if (level->rate_limit != QOS_UNSET &&
@@ -350,46 +225,45 @@ enum path_verdict path_find(const struct path_finder *finder, const struct path_
 	const struct fabric *fabric = finder->snapshot->fabric;
 	const struct path_request *request = &question->request;
 	port_id source = request->source, destination = request->destination;
-	struct walk there = walk_from(finder, source,
-				      question->destination_lid ?: fabric->ports[destination].lid);
-	struct walk back =
-		walk_from(finder, destination, question->source_lid ?: fabric->ports[source].lid);
+	struct walk walks[] = {
+		{ source, destination,
+		  question->destination_lid ?: fabric->ports[destination].lid },
+		{ destination, source, question->source_lid ?: fabric->ports[source].lid },
+	};
+	const struct walk *there = &walks[0], *back = &walks[1];
 
 	*path = (struct path){ 0 };
-	if (source == destination) {
-		there.so_far = (struct hop){ AT_END | source, 0, there.so_far.rank,
-					     fabric->ports[source].mtu_cap ?: MTU_256 };
-		back = there;
-	}
-	walk_both(finder, &there, &back);
 	if (!in_subnet(fabric, source))
 		return PATH_NO_SOURCE;
 	if (!in_subnet(fabric, destination))
 		return PATH_NO_DESTINATION;
-	if (there.so_far.next != (AT_END | destination))
+	walker_walk(finder->walker, walks, finder->snapshot->policy->virtual_fabrics->len);
+	if (!there->arrived)
 		return PATH_NO_ROUTE;
-	path->switches = there.switches;
-	path->mtu = there.so_far.mtu == NO_LIMIT ? MTU_256 : there.so_far.mtu;
-	path->rate = finder->rate_of_rank[there.so_far.rank];
+	path->mtu = there->mtu;
+	path->rate = there->rate;
 	path->level = question->level ?: policy_view_level(finder->view, request);
 	if (!choose_pkey(finder, request, path))
 		return PATH_NO_PKEY;
 	if (!choose_sl(finder->snapshot, request, path))
 		return PATH_WRONG_SL;
-	if (drops(finder, source, &there, path->sl))
+	if (drops(finder, there, path->sl))
 		return PATH_SL_DROPPED;
 
-	bool returns = back.so_far.next == (AT_END | source) &&
-		       !drops(finder, destination, &back, path->sl);
+	bool returns = back->arrived && !drops(finder, back, path->sl);
 
 	if (question->reversible && !returns)
 		return PATH_NO_WAY_BACK;
 	/* A connection has one MTU, which must also fit the way back. */
 	if (question->reversible)
-		path->mtu = MIN(path->mtu, back.so_far.mtu);
+		path->mtu = MIN(path->mtu, back->mtu);
+
+	path->life = source == destination
+			     ? 0
+			     : lifetime(finder->snapshot->policy, path, there->switches);
 
 	enum path_verdict verdict = apply_limits(finder, question, path);
 
-	path->reversible = returns && path->mtu <= back.so_far.mtu;
+	path->reversible = returns && path->mtu <= back->mtu;
 	return verdict;
 }

@@ -45,13 +45,16 @@ struct path {
 	uint16_t pkey;
 	uint8_t sl;
 	uint8_t mtu, rate, life; /* codes */
-	uint8_t switches;
+
 	bool reversible;
 };
 
 /* Whatever the verdict, `path` holds what was settled before it. */
 enum path_verdict path_find(const struct path_finder *finder, const struct path_question *question,
 			    struct path *path);
+
+/* A hint that a question about this end port is coming, so that cache misses overlap. */
+void path_expect(const struct path_finder *finder, port_id end);
 
 /* Why there is no path, as a sentence to free without its full stop; NULL if there is one. */
 char *path_explain(const struct snapshot *snapshot, const struct path_finder *finder,

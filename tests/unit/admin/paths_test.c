@@ -99,6 +99,50 @@ TEST(mtu_and_rate_are_the_least_along_the_installed_route)
 	rig_free(rig);
 }
 
+/* Enough rounds that the later ones are answered from surveys. */
+TEST(often_asked_paths_are_what_following_the_packet_gives)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(5);
+
+	for (unsigned damage = 0; damage < 3; damage++) {
+		struct rig *rig = rig_new("ft3 6", 1, DIALECT_IB);
+		struct tables *tables = rig->tables;
+
+		if (damage)
+			spoil_links(rig->fabric, random);
+		for (unsigned i = 0; damage == 2 && i < 200; i++)
+			tables->ports[g_rand_int_range(
+				random, 0, (int)(tables->switch_count * tables->stride))] =
+				g_rand_int_range(random, 0, 8);
+		rig_publish(rig);
+
+		struct path_finder *finder = path_finder_new(rig->snapshot);
+
+		for (unsigned round = 0; round < 20000; round++) {
+			port_id from = rig->hosts[round % rig->host_count];
+			port_id to = rig->hosts[g_rand_int_range(random, 0, (int)rig->host_count)];
+			struct path_question question = {
+				{ from, to }, 0, rig->fabric->ports[to].lid + round / 64 % 2
+			};
+			struct path_trace trace;
+			struct path path;
+
+			path_follow(rig->snapshot, from, question.destination_lid, &trace);
+			assert_int_equal(path_find(finder, &question, &path),
+					 trace.end == TRACE_ARRIVED ? PATH_FOUND : PATH_NO_ROUTE);
+			if (trace.end != TRACE_ARRIVED || from == to)
+				continue;
+
+			struct narrowest least = narrowest(rig, from, question.destination_lid);
+
+			assert_int_equal(path.mtu, least.mtu);
+			assert_int_equal(path.rate, rate_code(least.mbps));
+		}
+		path_finder_unref(finder);
+		rig_free(rig);
+	}
+}
+
 TEST(selectors_lower_a_path_or_refuse_it)
 {
 	static const struct {
@@ -293,6 +337,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(mtu_and_rate_are_the_least_along_the_installed_route),
+		cmocka_unit_test(often_asked_paths_are_what_following_the_packet_gives),
 		cmocka_unit_test(selectors_lower_a_path_or_refuse_it),
 		cmocka_unit_test(a_broken_route_gives_no_path_and_says_where),
 		cmocka_unit_test(qos_levels_and_lane_maps_decide_the_sl),

@@ -1,0 +1,3 @@
+add_executable(answer_paths answer_paths.c)
+target_link_libraries(answer_paths weft_admin)
+set_target_properties(answer_paths PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
