@@ -34,6 +34,10 @@ struct tables *tables_resized(const struct tables *tables, uint32_t switch_count
 		       MIN(top_lid, tables->top_lid) + 1);
 	if (tables->lanes)
 		copy->lanes = g_atomic_rc_box_acquire(tables->lanes);
+	if (tables->rootward) {
+		tables_add_rootward(copy);
+		memcpy(copy->rootward, tables->rootward, MIN(switch_count, tables->switch_count));
+	}
 	return copy;
 }
 
@@ -58,6 +62,7 @@ static void release(void *box)
 	struct tables *tables = box;
 
 	g_free(tables->ports);
+	g_free(tables->rootward);
 	if (tables->lanes)
 		g_atomic_rc_box_release_full(tables->lanes, release_lanes);
 }
@@ -66,6 +71,13 @@ void tables_unref(const struct tables *tables)
 {
 	if (tables)
 		g_atomic_rc_box_release_full((struct tables *)tables, release);
+}
+
+void tables_add_rootward(struct tables *tables)
+{
+	g_assert(!tables->rootward);
+	tables->rootward = g_malloc(tables->switch_count + 1);
+	memset(tables->rootward, LFT_DISCARD, tables->switch_count);
 }
 
 struct lanes *tables_add_lanes(struct tables *tables, const struct fabric *fabric, unsigned count)

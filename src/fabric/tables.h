@@ -32,6 +32,11 @@ struct tables {
 	size_t stride;	     /* bytes in a row: whole blocks of 64 LIDs */
 	uint8_t *ports;	     /* the port out, or LFT_DISCARD */
 	struct lanes *lanes; /* NULL if the routes are safe on one lane, whatever their SL */
+	/*
+	 * By row, the port towards the root of a spanning tree that the engine left room for, or
+	 * LFT_DISCARD at a root. NULL if it left none. After a repair it is only a hint.
+	 */
+	uint8_t *rootward;
 };
 
 /* Every entry starts as LFT_DISCARD. */
@@ -55,6 +60,9 @@ static inline unsigned tables_port(const struct tables *tables, uint32_t switch_
 		       ? tables_row(tables, switch_index)[lid]
 		       : LFT_DISCARD;
 }
+
+/* Gives the tables a `rootward`, in which every switch is a root. */
+void tables_add_rootward(struct tables *tables);
 
 /* Gives the tables lanes to fill in: every SL and kind is 0, and SL n maps to lane n % count. */
 struct lanes *tables_add_lanes(struct tables *tables, const struct fabric *fabric, unsigned count);

@@ -261,6 +261,7 @@ struct sketch *grow_safely(const struct job *job)
 	grower.tree.ranking = grower.ranking;
 	route_switches(&grower);
 	route_columns(&grower);
+	sketch_offer_tree(grower.sketch, grower.ranking->parent);
 	ranking_free(grower.ranking);
 	tree_clear(&grower.tree);
 	return grower.sketch;

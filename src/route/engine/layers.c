@@ -14,12 +14,13 @@ struct layers {
 	uint8_t *layer;	   /* by pair of vertices, the lower first */
 };
 
-static void leave_room_for_multicast(struct turns *turns)
+static void leave_room_for_multicast(struct sketch *sketch, struct turns *turns)
 {
 	const struct graph *graph = turns->graph;
 	g_autofree uint32_t *place = g_new(uint32_t, graph->vertex_count + 1);
-	g_autofree uint32_t *parent = tiers_spanning_tree(graph, place);
+	g_autofree uint32_t *parent = tiers_spanning_tree(graph, NULL, place);
 
+	sketch_offer_tree(sketch, parent);
 	for (uint32_t in = 0; in < graph->channel_count; in++)
 		graph_each_channel(out, graph, graph->channels[in].to)
 			if (tiers_tree_has_turn(graph, parent, in, out))
@@ -131,7 +132,7 @@ struct tables *layers_finish(struct sketch *sketch, unsigned most)
 
 	memset(layers.left_by, 0xff, graph->channel_count * sizeof *layers.left_by);
 	if (layers.turns[0])
-		leave_room_for_multicast(layers.turns[0]);
+		leave_room_for_multicast(sketch, layers.turns[0]);
 	fits = place_pairs(&layers);
 	if (fits && layers.count > 1)
 		write_lanes(&layers, sketch->tables);

@@ -35,7 +35,7 @@ struct ranking *ranking_new(const struct graph *graph)
 	ranking->rank = g_new(uint32_t, graph->channel_count + 1);
 	ranking->descending = g_new(uint32_t, graph->channel_count + 1);
 	ranking->offset = g_new(ptrdiff_t, graph->channel_count + 1);
-	ranking->parent = tiers_spanning_tree(graph, place);
+	ranking->parent = tiers_spanning_tree(graph, NULL, place);
 	for (uint32_t id = 0; id < graph->channel_count; id++) {
 		const struct vertex *next = &graph->vertices[graph->channels[id].to];
 		uint32_t from = place[graph->channels[id].from], to = place[graph->channels[id].to];

@@ -62,6 +62,17 @@ void sketch_steer(struct sketch *sketch, uint32_t root, const uint32_t *next)
 	}
 }
 
+void sketch_offer_tree(struct sketch *sketch, const uint32_t *parent)
+{
+	const struct graph *graph = sketch->job->graph;
+
+	tables_add_rootward(sketch->tables);
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++)
+		if (parent[vertex] != NO_CHANNEL)
+			sketch->tables->rootward[graph->vertices[vertex].row] =
+				graph->channels[parent[vertex]].port;
+}
+
 uint64_t sketch_hops(const struct sketch *sketch)
 {
 	uint64_t sum = 0;

@@ -27,6 +27,9 @@ void sketch_free(struct sketch *sketch);
  */
 void sketch_steer(struct sketch *sketch, uint32_t root, const uint32_t *next);
 
+/* Records the spanning tree, as each vertex's channel to its parent, that multicast may take. */
+void sketch_offer_tree(struct sketch *sketch, const uint32_t *parent);
+
 /* The hops of all routes between hosts. */
 uint64_t sketch_hops(const struct sketch *sketch);
 

@@ -131,7 +131,7 @@ static uint32_t highest_waiting(struct ordering *ordering, uint32_t top)
  * follow from the top down. A switch that the first leaf cannot climb to is placed right after its
  * first neighbour: with only one neighbour ahead of it, it loses no turn.
  */
-uint32_t *tiers_order(const struct graph *graph, const uint32_t *tier)
+static uint32_t *put_in_order(const struct graph *graph, const uint32_t *tier)
 {
 	struct ordering ordering = {
 		.graph = graph,
@@ -168,10 +168,10 @@ uint32_t *tiers_order(const struct graph *graph, const uint32_t *tier)
 	return ordering.order;
 }
 
-uint32_t *tiers_spanning_tree(const struct graph *graph, uint32_t *place)
+uint32_t *tiers_spanning_tree(const struct graph *graph, const uint32_t *tier, uint32_t *place)
 {
 	g_autofree uint32_t *flat = g_new0(uint32_t, graph->vertex_count + 1);
-	g_autofree uint32_t *order = tiers_order(graph, flat);
+	g_autofree uint32_t *order = put_in_order(graph, tier ? tier : flat);
 	uint32_t *parent = g_new(uint32_t, graph->vertex_count + 1);
 
 	for (uint32_t i = 0; i < graph->vertex_count; i++)

@@ -19,14 +19,12 @@ uint32_t *tiers_above_hosts(const struct job *job, const GArray *guids);
 /* These switches are on top, and the rest by their distance from them. */
 uint32_t *tiers_below_roots(const struct job *job, const GArray *guids);
 
-/* Every vertex, in an order that allows the routes that climb the tiers and then descend. */
-uint32_t *tiers_order(const struct graph *graph, const uint32_t *tier);
-
 /*
- * A breadth-first tree in each part: by vertex, the channel towards its root. Sets each vertex's
- * `place` in the search.
+ * Sets each vertex's `place` in an order that allows the routes that climb the tiers and then
+ * descend. Returns its channel to the neighbour that is nearest the front: a spanning tree of each
+ * part, whose turns the order allows. With no tiers it is a breadth-first tree.
  */
-uint32_t *tiers_spanning_tree(const struct graph *graph, uint32_t *place);
+uint32_t *tiers_spanning_tree(const struct graph *graph, const uint32_t *tier, uint32_t *place);
 
 /* Whether a route within that tree could take one channel and then the other. */
 bool tiers_tree_has_turn(const struct graph *graph, const uint32_t *parent, uint32_t in,

@@ -30,17 +30,19 @@ struct updown {
 
 static void rank_vertices(struct sweep *sweep, const struct graph *graph)
 {
-	g_autofree uint32_t *order = tiers_order(graph, sweep->tier);
+	uint32_t *places = sweep->sketch->place = g_new(uint32_t, graph->vertex_count + 1);
+	g_autofree uint32_t *parent = tiers_spanning_tree(graph, sweep->tier, places);
 	g_autofree uint32_t *depth = g_new0(uint32_t, graph->vertex_count + 1); /* from 1 */
 	uint32_t arcs = 0;
 
-	sweep->sketch->place = g_new(uint32_t, graph->vertex_count + 1);
+	sketch_offer_tree(sweep->sketch, parent);
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++)
+		sweep->ranks[places[vertex]] = (struct rank){ .vertex = vertex };
 	for (uint32_t place = 0; place < graph->vertex_count; place++) {
 		struct rank *rank = &sweep->ranks[place];
 		uint32_t deepest = 0;
 
-		sweep->sketch->place[order[place]] = place;
-		*rank = (struct rank){ .vertex = order[place], .arcs = arcs };
+		rank->arcs = arcs;
 		graph_each_channel(id, graph, rank->vertex) {
 			const struct channel *channel = &graph->channels[id];
 

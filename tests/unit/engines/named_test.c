@@ -1,3 +1,4 @@
+#include "route/graph.h"
 #include "route/quality.h"
 #include "route/verify.h"
 #include "samples.h"
@@ -72,6 +73,41 @@ TEST(every_engine_keeps_its_promise_or_gives_way)
 			routing_free(routing);
 			fabric_unref(fabric);
 		}
+}
+
+TEST(there_is_room_for_the_multicast_tree_that_is_offered)
+{
+	const char *shapes[] = { "torus 5 4 3 2", "random 40 4 2", "ft3 6", "dfp 4 3 3" };
+	const enum engine engines[] = { ENGINE_AUTO, ENGINE_DNUP, ENGINE_DFSSSP };
+
+	for (uint32_t seed = 0; seed < 48; seed++) {
+		struct shape_options damage = { .cut = 0.15, .shuffle = true, .seed = seed };
+		struct fabric *fabric = sample_shape(shapes[seed % 4], damage, 0);
+		struct tables *tables = sample_route(fabric, NULL, engines[seed % 3]);
+		g_autofree port_id *ports = g_new(port_id, 2 * fabric->switch_count);
+		g_autoptr(GPtrArray) trees = g_ptr_array_new();
+		struct graph *graph = graph_new(fabric);
+		struct verdict *verdict;
+		uint32_t count = 0;
+
+		for (uint32_t row = 0; row < fabric->switch_count; row++)
+			if (tables->rootward[row] != LFT_DISCARD) {
+				port_id up = fabric->nodes[fabric->switches[row]].port0 +
+					     tables->rootward[row];
+
+				ports[count++] = up;
+				ports[count++] = fabric->ports[up].peer;
+			}
+		assert_int_equal(count / 2, graph->vertex_count - graph->part_count);
+		g_ptr_array_add(trees, multicast_tree_new(ports, count));
+		verdict = verify_tables(fabric, tables, &(struct verify_options){ .trees = trees });
+		assert_false(verdict->cyclic);
+		verdict_free(verdict);
+		multicast_tree_unref(trees->pdata[0]);
+		graph_free(graph);
+		tables_unref(tables);
+		fabric_unref(fabric);
+	}
 }
 
 TEST(lists_are_tried_in_order)
@@ -304,6 +340,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_engine_keeps_its_promise_or_gives_way),
+		cmocka_unit_test(there_is_room_for_the_multicast_tree_that_is_offered),
 		cmocka_unit_test(lists_are_tried_in_order),
 		cmocka_unit_test(a_wrong_name_is_refused_and_changes_nothing),
 		cmocka_unit_test(hosts_use_only_the_given_roots),
