@@ -281,8 +281,12 @@ static void pump(void *context)
 	while (pacer->first && pacer->timely_count < pacer->window && pacer->in_flight < ceiling) {
 		struct mad_target *target = pacer->first;
 
-		if (!draw(pacer, target))
+		/* Off the queue first, since a target with nothing to send may free itself. */
+		dequeue(pacer, target);
+		if (draw(pacer, target)) {
 			dequeue(pacer, target);
+			enqueue(pacer, target, true);
+		}
 	}
 	pacer->pumping = false;
 	if (pacer->first && pacer->timely_count && !loop_timer_running(&pacer->overdue_timer))

@@ -29,14 +29,17 @@ struct ask {
 	size_t size;
 	answer_fn *done;     /* may be NULL */
 	uint64_t tag;	     /* the caller's */
+	const void *subject; /* the same, for a pointer that outlives the request */
 	unsigned timeout_ms; /* 0 for the usual */
 	/* `data` is a whole packet of a joined class, for the port's LID and QP 1. So is the
 	 * answer. */
 	bool general;
 	/* It goes to whatever is at the other end of the port's cable. */
 	bool beyond;
-	/* It belongs to no round. For these two kinds silence is an answer, with NULL data. */
+	/* It belongs to no round. */
 	bool background;
+	/* Silence is an answer, with NULL data, and no failure. The two kinds above imply this. */
+	bool optional;
 };
 
 void ask_send(struct manager *manager, const struct ask *ask);
@@ -71,8 +74,8 @@ void channel_plan(struct channel *channel, plan_fn *plan);
 
 bool channel_is_busy(const struct channel *channel);
 
-/* Drops what waits; what is in flight too, unless `finish`. */
-void channel_drop(struct channel *channel, bool finish);
+/* Drops every request without an answer. */
+void channel_drop(struct channel *channel);
 
 /* Sends again what is in flight, whose path has broken. */
 void channel_resend(struct channel *channel);
@@ -80,3 +83,6 @@ void channel_resend(struct channel *channel);
 /* Calls back, as if unanswered, the requests beyond ports for which `give_up` is true. */
 void errands_give_up(struct manager *manager, bool (*give_up)(struct manager *, port_id));
 void errands_drop(struct manager *manager);
+
+/* Calls channel_resend() on those whose path has broken. */
+void errands_resend(struct manager *manager);

@@ -20,22 +20,25 @@ enum reason {
 	REASON_CHANGE = 2,    /* the model or the policy has changed */
 	REASON_REROUTE = 4,   /* so has the routing policy */
 	REASON_REBALANCE = 8, /* repairs have left the routes uneven */
-	REASON_MEMBERS = 16,  /* groups or aliases have changed */
+	REASON_MEMBERS = 16,  /* the members of groups have changed */
+	REASON_ALIASES = 32,
 };
 
 /* The manager's dealings with one node. */
 struct agent {
 	struct channel channel;
-	port_id via;	    /* the neighbour's port that leads here from home: see paths.h */
-	uint8_t look;	    /* enum look */
-	uint8_t failures;   /* rounds in a row */
-	bool failed;	    /* in this round */
-	bool slow;	    /* it was left behind once, so wait for it */
-	bool dirty;	    /* it may not hold what is wanted */
-	bool table_known;   /* its unicast table is that of manager->in_force */
-	bool table_blank;   /* in this round: it carries no traffic, and gets a whole table */
-	uint64_t absent_at; /* 0 while present */
-	struct multicast_held *multicast;
+	port_id via;	      /* the neighbour's port that leads here from home: see paths.h */
+	uint8_t look;	      /* enum look */
+	uint8_t failures;     /* rounds in a row */
+	bool failed;	      /* in this round */
+	bool slow;	      /* it was left behind once, so wait for it */
+	bool dirty;	      /* it may not hold what is wanted */
+	bool table_known;     /* its unicast table is that of manager->in_force */
+	bool table_blank;     /* in this round: it carries no traffic, and gets a whole table */
+	bool table_overhangs; /* its last block was found with entries above the top */
+	uint64_t absent_at;   /* 0 while present */
+	uint32_t known_group_blocks; /* of its multicast table, from the first on */
+	GArray *stale_group_blocks;  /* see trees.c; may be NULL */
 };
 
 /* What a probe found beyond a port, and what else the model does not keep. */
@@ -61,6 +64,8 @@ struct manager {
 	struct mad_hub *hub;
 	struct journal *journal;
 	struct saved_state *saved;
+	bool owns_saved;
+	const struct policy *next_policy; /* for the next round, or NULL */
 	const struct policy *policy;
 	const struct options *options;	       /* the policy's */
 	const struct manager_dialect *dialect; /* NULL until the local port has answered */
@@ -73,7 +78,6 @@ struct manager {
 	GArray *notes;		  /* struct port_notes by port_id */
 	GArray *quarantined;	  /* struct quarantined */
 	struct policy_view *view; /* of the model, from the end of observation on */
-	bool paths_stale;
 
 	struct mad_pacer *pacer, *background;
 	GQueue errands;	      /* channels of single requests */
@@ -82,11 +86,12 @@ struct manager {
 	struct round *round;
 	struct election *election;
 	struct unicast *unicast;
-	struct groups *groups;
-	struct traps *traps;
-	GHashTable *aliases; /* by port_id */
+	struct trees *trees;
+	GHashTable *trap_rates; /* see traps.c */
+	GHashTable *aliases;	/* by port_id */
 	struct mad_request identify;
 	struct loop_timer poll_timer;
+	uint64_t polled_at;
 
 	struct manager_report report;
 	GMutex snapshot_lock;
@@ -120,6 +125,9 @@ static inline struct port_notes *notes_of(const struct manager *manager, port_id
 			to_->calls->call(to_->context, __VA_ARGS__);                  \
 	}
 
+/* Either way the round first waits for what the stage has asked. */
+enum stage_result { STAGE_NEXT, STAGE_AGAIN, STAGE_END_ROUND };
+
 /* round.c */
 struct round *round_new(void);
 void round_free(struct manager *manager);
@@ -129,19 +137,59 @@ void round_look(struct manager *manager, node_id node, enum look look);
 void round_abandon(struct manager *manager);
 bool round_is_running(const struct manager *manager);
 bool round_is_observing(const struct manager *manager);
+/* Why the round under way began, and why the next is wanted: enum reason. */
+unsigned round_reasons(const struct manager *manager);
+unsigned round_next_reasons(const struct manager *manager);
 /* The round must go on to write, because this node is not as it was. */
 void round_touch(struct manager *manager, node_id node);
 /* Passes the node over for the rest of the round, and arranges another. */
 void round_fail(struct manager *manager, node_id node);
 /* For stages: plans each present node that has not failed, or only those that are dirty. */
 void round_plan(struct manager *manager, plan_fn *plan, bool only_dirty);
+/* For a stage that goes round: how often it has run in this round before. */
+unsigned round_repeats(const struct manager *manager);
 /* One less thing is outstanding. */
 void round_progress(struct manager *manager);
 /* Only resends are in flight. */
 void round_on_quiet(void *context);
 
-/* publish.c: `fabric` is a copy of the model to use, or NULL to keep the last. */
-void manager_publish(struct manager *manager, const struct fabric *fabric);
+/* publish.c: the last snapshot's fabric serves again unless it has changed. */
+void manager_publish(struct manager *manager, bool fabric_changed);
+
+/* stages.c */
+enum phase {
+	PHASE_DISCOVER,
+	PHASE_ADDRESS,
+	PHASE_ROUTE,
+	PHASE_TABLES,
+	PHASE_MULTICAST,
+	PHASE_ACTIVATE
+};
+
+struct stage {
+	enum stage_result (*run)(struct manager *manager);
+	enum phase phase;
+	unsigned reasons; /* it is passed over in a round that has none of these */
+};
+
+/* Ends with a NULL `run`. */
+extern const struct stage managing_stages[], reading_stages[];
+
+/* manager.c */
+void manager_adopt_policy(struct manager *manager);
+
+/* traps.c */
+void traps_receive(struct manager *manager, const struct mad_packet *packet);
+
+/* poll.c: catches what traps do not tell. */
+void poll_start(struct manager *manager);
+void poll_soon(struct manager *manager);
+
+/* lids.c */
+enum stage_result lids_assign(struct manager *manager);
+
+/* aliases.c */
+enum stage_result aliases_write(struct manager *manager);
 
 /* keys.c: the key that an end port, or whatever is beyond a port, expects; and the one it should.
  */

@@ -3,7 +3,7 @@
 
 #include "manager/core.h"
 
-enum { PORT_INFO_MAX_SIZE = 248 };
+enum { PORT_INFO_MAX_SIZE = 248, PORT_REFUSALS_TO_GIVE_UP = 3 };
 
 /*
  * Fills `info` with a Set that gives the port its addresses, its link settings and `state`, which
@@ -21,7 +21,10 @@ bool ports_need_link_set(const struct manager *manager, port_id port, unsigned c
 /* One Set for one port, with all the handling of its answer. */
 void ports_write(struct manager *manager, port_id port, enum port_state state);
 
-/* For the answer to a Set of several ports: records that a port took what `sent` holds. */
-void ports_written(struct manager *manager, port_id port, const uint8_t *sent, const uint8_t *info);
+/* After a refused Set, which may have taken effect in part or in whole: reads the port to see. */
+void ports_check(struct manager *manager, port_id port, enum port_state state);
 
-plan_fn ports_write_addresses, ports_write_links, ports_arm, ports_activate;
+/* Takes a link that will not come up out of the subnet. */
+void ports_give_up(struct manager *manager, port_id port);
+
+plan_fn ports_write_addresses, ports_write_links, ports_arm, ports_activate, ports_reregister;

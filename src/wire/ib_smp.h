@@ -106,26 +106,6 @@ enum {
 /* Without this bit in PortInfo's modifier a switch may leave out the extended speeds. */
 #define IB_PORT_INFO_EXTENDED_SPEEDS 0x80000000U
 
-/* Omni-Path gives the same meaning to the bits that it keeps. */
-enum port_capability {
-	CAP_IS_SM = 1 << 1,
-	CAP_NOTICE = 1 << 2,
-	CAP_TRAP = 1 << 3,
-	CAP_SL_MAPPING = 1 << 6,
-	CAP_SM_DISABLED = 1 << 10,
-	CAP_SYSTEM_GUID = 1 << 11,
-	CAP_EXTENDED_SPEEDS = 1 << 14,
-	CAP_MASK2 = 1 << 15,
-	CAP_CONNECTION_MANAGER = 1 << 16,
-	CAP_DEVICE_MANAGEMENT = 1 << 19,
-	CAP_VENDOR_CLASS = 1 << 20,
-	CAP_CAPABILITY_NOTICE = 1 << 22,
-	CAP_CLIENT_REREGISTER = 1 << 25,
-	CAP_LOCAL_CHANGE_NOTICE = 1 << 26,
-	CAP_SUPPRESS_MULTICAST_PKEY_TRAP = 1 << 29,
-	CAP_MULTICAST_TOP = 1 << 30,
-};
-
 enum ib_port_capability2 {
 	CAP2_WIDTH_2X = 1 << 4,
 	CAP2_HDR = 1 << 5,
@@ -144,7 +124,6 @@ enum {
 
 /* The first entry of each table; wire_item() gives the others. */
 enum {
-	PKEY_ENTRY = WIRE_BYTES(0, 2),
 	IB_GUID_ENTRY = WIRE_BYTES(0, 8),
 	IB_SL_TO_VL_ENTRY = WIRE_BITS(0, 4),
 	IB_ARBITRATION_ENTRY = WIRE_BYTES(0, 2), /* the lane in bits 11-8, the weight below */

@@ -34,6 +34,28 @@ enum physical_state { PHYS_KEEP, PHYS_SLEEP, PHYS_POLLING, PHYS_DISABLED, PHYS_L
 enum sm_state { SM_NOT_ACTIVE, SM_DISCOVERING, SM_STANDBY, SM_MASTER };
 enum sm_control { SM_HANDOVER = 1, SM_ACKNOWLEDGE, SM_DISABLE, SM_GO_STANDBY, SM_DISCOVER };
 
+/* Omni-Path gives the same meaning to the bits that it keeps. */
+enum port_capability {
+	CAP_IS_SM = 1 << 1,
+	CAP_NOTICE = 1 << 2,
+	CAP_TRAP = 1 << 3,
+	CAP_SL_MAPPING = 1 << 6,
+	CAP_SM_DISABLED = 1 << 10,
+	CAP_SYSTEM_GUID = 1 << 11,
+	CAP_EXTENDED_SPEEDS = 1 << 14,
+	CAP_MASK2 = 1 << 15,
+	CAP_CONNECTION_MANAGER = 1 << 16,
+	CAP_DEVICE_MANAGEMENT = 1 << 19,
+	CAP_VENDOR_CLASS = 1 << 20,
+	CAP_CAPABILITY_NOTICE = 1 << 22,
+	CAP_CLIENT_REREGISTER = 1 << 25,
+	CAP_LOCAL_CHANGE_NOTICE = 1 << 26,
+	CAP_SUPPRESS_MULTICAST_PKEY_TRAP = 1 << 29,
+	CAP_MULTICAST_TOP = 1 << 30,
+};
+
+enum { PKEY_ENTRY = WIRE_BYTES(0, 2) }; /* the first; wire_item() gives the others */
+
 enum trap_number {
 	TRAP_PORT_APPEARED = 64,
 	TRAP_PORT_GONE = 65,

@@ -1,0 +1,181 @@
+#include "weftd/daemon.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include "admin/admin.h"
+#include "fabric/error.h"
+#include "mad/umad_port.h"
+#include "weftd/keeper.h"
+#include "weftd/log.h"
+
+void daemon_log_notes(struct daemon *daemon, GPtrArray *notes)
+{
+	for (unsigned i = 0; i < notes->len; i++)
+		journal_write(daemon->journal, JOURNAL_WARNING, "configuration", "%s",
+			      (const char *)notes->pdata[i]);
+	g_ptr_array_set_size(notes, 0);
+}
+
+static struct policy *load(struct daemon *daemon, enum dialect dialect, GError **error)
+{
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+	struct policy *policy = config_load(daemon->line, dialect, notes, error);
+
+	daemon_log_notes(daemon, notes);
+	return policy;
+}
+
+static void put_in_force(struct daemon *daemon, struct policy *policy)
+{
+	journal_set_level(daemon->journal, log_outlet(daemon->log, &policy->options).level);
+	manager_set_policy(daemon->manager, policy);
+	policy_unref(policy);
+}
+
+void daemon_reload(struct daemon *daemon)
+{
+	g_autoptr(GError) error = NULL;
+
+	loop_enter(daemon->loop);
+	enum dialect dialect = daemon->dialect;
+
+	loop_leave(daemon->loop);
+	struct policy *policy = load(daemon, dialect, &error);
+
+	if (!policy) {
+		journal_write(daemon->journal, JOURNAL_ERROR, "configuration",
+			      "%s. Nothing was reloaded: the last good policy stays",
+			      error->message);
+		return;
+	}
+	journal_write(daemon->journal, JOURNAL_INFO, "configuration", "reloaded the configuration");
+	loop_enter(daemon->loop);
+	if (dialect == daemon->dialect)
+		put_in_force(daemon, policy_ref(policy));
+	manager_sweep(daemon->manager);
+	loop_leave(daemon->loop);
+	policy_unref(policy);
+}
+
+static void identified(void *context, enum dialect dialect)
+{
+	struct daemon *daemon = context;
+	g_autoptr(GError) error = NULL;
+
+	daemon->dialect = dialect;
+	journal_write(daemon->journal, JOURNAL_INFO, "start",
+		      "%s port %u (0x%016" PRIx64 ") is on an %s fabric", daemon->port->device,
+		      daemon->port->number, daemon->port->guid,
+		      dialect == DIALECT_OPA ? "Omni-Path" : "InfiniBand");
+	if (dialect == DIALECT_IB)
+		return;
+	struct policy *policy = load(daemon, dialect, &error);
+
+	if (policy) {
+		put_in_force(daemon, policy);
+		return;
+	}
+	/* At once: the manager must not get a turn under a policy that is not the site's. */
+	journal_write(daemon->journal, JOURNAL_ERROR, "configuration", "%s", error->message);
+	fprintf(stderr, "weftd: %s\n", error->message);
+	_exit(EXIT_BAD_INPUT);
+}
+
+static void settled(void *context, const struct manager_report *report)
+{
+	struct daemon *daemon = context;
+	bool master = manager_state(daemon->manager) == SM_MASTER;
+
+	sd_notifyf(0, "STATUS=%s", report->up ? "Subnet up" : master ? "Master" : "Not master");
+	if (!daemon->line->once)
+		return;
+	daemon->exit_code = report->up || manager_state(daemon->manager) == SM_STANDBY
+				    ? EXIT_SUCCESS
+				    : EXIT_FAILURE;
+	kill(getpid(), SIGTERM);
+}
+
+/* From the loop, so that it stops if the loop does. */
+static void feed_watchdog(void *context)
+{
+	struct daemon *daemon = context;
+	uint64_t us;
+
+	if (sd_watchdog_enabled(0, &us) <= 0)
+		return;
+	sd_notify(0, "WATCHDOG=1");
+	loop_timer_start(daemon->loop, &daemon->watchdog, us * MICROSECONDS / 3, feed_watchdog,
+			 daemon);
+}
+
+static void *run_timers(void *loop)
+{
+	loop_run(loop);
+	return NULL;
+}
+
+static bool start_parts(struct daemon *daemon, const struct policy *policy, GError **error)
+{
+	static const struct manager_observer observer = { .identified = identified,
+							  .settled = settled };
+
+	daemon->hub = mad_hub_new(daemon->port);
+	daemon->manager = manager_new(&(struct manager_setup){ daemon->hub, policy, daemon->journal,
+							       keeper_state(daemon->keeper) },
+				      error);
+	if (!daemon->manager)
+		return false;
+	manager_observe(daemon->manager, &observer, daemon);
+	keeper_follow(daemon->keeper, daemon->manager);
+	daemon->admin = admin_new(daemon->hub, daemon->manager, daemon->journal, error);
+	feed_watchdog(daemon);
+	return daemon->admin;
+}
+
+bool daemon_start(struct daemon *daemon, const struct policy *policy, GError **error)
+{
+	struct port_refusal refusal;
+
+	daemon->loop = loop_new_real();
+	daemon->port = umad_port_open(
+		daemon->loop, (struct port_choice){ .guid = policy->options.guid }, &refusal);
+	if (!daemon->port)
+		return error_fail(error, "%s", refusal.text);
+	daemon->keeper = keeper_new(daemon->loop, daemon->journal, error);
+	if (!daemon->keeper)
+		return false;
+	loop_enter(daemon->loop);
+	bool started = start_parts(daemon, policy, error);
+
+	loop_leave(daemon->loop);
+	if (started) {
+		daemon->timers = g_thread_new("timers", run_timers, daemon->loop);
+		sd_notify(0, "READY=1");
+	}
+	return started;
+}
+
+void daemon_stop(struct daemon *daemon)
+{
+	if (!daemon->loop)
+		return;
+	sd_notify(0, "STOPPING=1");
+	loop_enter(daemon->loop);
+	loop_stop(daemon->loop);
+	loop_timer_stop(daemon->loop, &daemon->watchdog);
+	keeper_flush(daemon->keeper);
+	manager_free(daemon->manager);
+	admin_free(daemon->admin);
+	mad_hub_free(daemon->hub);
+	loop_leave(daemon->loop);
+	if (daemon->timers)
+		g_thread_join(daemon->timers);
+	if (daemon->port)
+		daemon->port->ops->close(daemon->port);
+	keeper_free(daemon->keeper);
+	loop_free(daemon->loop);
+}

@@ -1,0 +1,1 @@
+weft_unit_tests(weft_admin weft_manager weft_sim)
