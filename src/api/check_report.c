@@ -5,6 +5,7 @@
 static const char *const wiring_names[WIRING_KINDS] = {
 	[WIRING_SPLIT] = "split",
 	[WIRING_SHARED_LID] = "shared-lid",
+	[WIRING_SILENT] = "silent",
 	[WIRING_INACTIVE] = "inactive",
 	[WIRING_NARROW] = "narrow",
 	[WIRING_SLOW] = "slow",
@@ -25,6 +26,9 @@ static json_t *describe_finding(const struct fabric *fabric, const struct wiring
 			finding->found);
 	case WIRING_SHARED_LID:
 		return report_text("both have LID %u", finding->found);
+	case WIRING_SILENT:
+		return report_text(
+			"the link is up, but the node beyond it does not answer or is kept out");
 	case WIRING_INACTIVE:
 		return report_text("the link is up but not Active");
 	case WIRING_NARROW:

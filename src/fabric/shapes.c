@@ -35,6 +35,7 @@ static bool has_room(const struct plan *plan)
 	return plan->boxes->len < MAX_BOXES && plan->trunks->len < MAX_CABLES;
 }
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared here. */
 #define each(i, count) for (unsigned i = 0; (i) < (count) && has_room(plan); (i)++)
 
 G_GNUC_PRINTF(3, 4)

@@ -78,6 +78,8 @@ static void check_cables(const struct fabric *fabric, GArray *findings)
 	fabric_each_port(id, fabric) {
 		const struct port *port = &fabric->ports[id];
 
+		if (port->peer == NO_PORT && port->number && port->state > PORT_DOWN)
+			add(findings, (struct wiring_finding){ WIRING_SILENT, id, NO_PORT });
 		if (port->peer == NO_PORT || port->peer < id)
 			continue;
 		uint64_t a = model_of(port_node(fabric, id)),

@@ -9,6 +9,7 @@
 enum wiring_kind {
 	WIRING_SPLIT,	   /* a switch of a part that has `found` hosts and no way to the largest */
 	WIRING_SHARED_LID, /* `other` has it too */
+	WIRING_SILENT,	   /* a link that is up, with no known node beyond it */
 	WIRING_INACTIVE,   /* a cable that is up but carries no data */
 	WIRING_NARROW,	   /* runs at fewer lanes than `usual_link` */
 	WIRING_SLOW,	   /* runs at a lower speed than `usual_link` */
@@ -30,7 +31,7 @@ struct wiring_finding {
 /* struct wiring_finding, gravest kind first. */
 GArray *wiring_findings(const struct fabric *fabric);
 
-/* The first three kinds stop traffic; the rest only slow it. */
+/* The first four kinds stop traffic; the rest only slow it. */
 static inline bool wiring_is_fault(enum wiring_kind kind)
 {
 	return kind <= WIRING_INACTIVE;

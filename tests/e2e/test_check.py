@@ -7,7 +7,8 @@ import subprocess
 import pytest
 from ibsim import Ibsim, generate
 from omni_path import OmniPath
-from places import SHARED, WEFT
+from places import SHARED, WEFT, WEFTD
+from simulator import Simulator
 
 
 def weft(*words, exits=0):
@@ -103,6 +104,43 @@ def test_the_stock_tools_output_is_read_in_every_form(tmp_path, tree):
         traced = sim.run("ibtracert", str(path["from"]["lid"]), str(path["to"]["lid"]))
     assert [(str(hop["from"]["port"]), hop["to"]["node"]) for hop in path["hops"]] == re.findall(
         r'^\[(\d+)\] -> .*"(.*)"', traced, re.M)
+
+
+def test_a_live_fabric_reads_as_its_saved_files_do(tmp_path):
+    topology = generate(tmp_path / "torus.topo", "torus 5 5 1 1")
+    with Ibsim(topology) as sim:
+        sim.manager(["opensm", "-d2"]).wait_up()
+        live = json.loads(sim.run(WEFT, "check", "--json", exits=1))
+        (tmp_path / "tables").write_text(sim.run("dump_fts"))
+    saved = routes(topology, "--tables", tmp_path / "tables")
+    assert live["routes"]["loop"] and (live["switches"], live["notes"]) == (25, [])
+    assert all(live["routes"][key] == saved[key] for key in ("dead", "dead_sw", "max_load", "ebb"))
+
+
+def test_a_live_check_leaves_an_unmanaged_fabric_alone():
+    with Simulator("ft2 2 1 2 --slow 1", "--no-manager") as sim:
+        before = sim.run("ibnetdiscover", "-p"), sim.run("iblinkinfo")
+        live = json.loads(sim.run(WEFT, "check", "--json", exits=1))
+        assert before == (sim.run("ibnetdiscover", "-p"), sim.run("iblinkinfo"))
+        assert sum(finding["kind"] == "inactive" for finding in live["wiring"]) == 6
+        sim.opensm()
+        assert "every pair is reachable" in sim.run(WEFT, "check", node="node00003")
+
+
+def test_a_live_check_ends_despite_keys_and_silent_nodes():
+    with Simulator("ft2 2 2 2", "--no-manager") as sim:
+        keys = sim.write("m_key 0x1234\nm_key_protection_level 2\n")
+        sim.opensm("-F", keys)
+        sim.run(WEFT, "check", exits=2)
+        assert "every pair is reachable" in sim.run(WEFT, "check", "-F", keys)
+        sim.fault("mute", "spine001")
+        assert re.search("silent +leaf000:4", sim.run(WEFT, "check", "-F", keys, exits=1))
+
+
+def test_ibdmchk_reads_the_daemons_dumps(tree):
+    with Ibsim(tree) as sim:
+        sim.run(WEFTD, "-o", "-D", "0x43", "-f", sim.folder / "log")
+        assert ibdmchk(sim.folder, "-a", "-M") == (False, 0)
 
 
 def test_a_stock_opareport_snapshot_is_read(tmp_path):

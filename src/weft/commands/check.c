@@ -1,13 +1,23 @@
 #include "api/answers.h"
+#include "fabric/error.h"
 #include "weft/render.h"
 #include "weft/source.h"
+#include "weft/survey.h"
 
 enum { SHOWN_OF_A_KIND = 10 };
 
 static gboolean all, strict;
+static char *device;
+static int port_number;
 
 static const GOptionEntry options[] = {
 	SOURCE_TABLE_OPTIONS,
+	SOURCE_OPTION("config", 'F', settings.config,
+		      "Take the M_Key and the names from this opensm.conf", "FILE"),
+	{ "Ca", 'C', 0, G_OPTION_ARG_STRING, &device, "Read the live fabric through this device",
+	  "NAME" },
+	{ "Port", 'P', 0, G_OPTION_ARG_INT, &port_number, "Read the live fabric through this port",
+	  "N" },
 	{ "all", 0, 0, G_OPTION_ARG_NONE, &all, "List every wiring finding, not ten of a kind" },
 	{ "strict", 0, 0, G_OPTION_ARG_NONE, &strict,
 	  "Count slow links and uneven wiring as faults" },
@@ -98,10 +108,27 @@ static void print(const json_t *report)
 	print_wiring(findings);
 }
 
+static struct snapshot *read_live(GPtrArray *notes, GError **error)
+{
+	if (source_options.tables || source_options.path_sls || source_options.lane_maps) {
+		error_fail(error, "saved tables go with a saved topology; give FILE too");
+		return NULL;
+	}
+	struct policy *policy = source_policy_in_force(DIALECT_IB, notes, error);
+	struct snapshot *snapshot =
+		policy ? survey_fabric((struct port_choice){ device, port_number }, policy, notes,
+				       error)
+		       : NULL;
+
+	policy_unref(policy);
+	return snapshot;
+}
+
 static enum exit_code run(char **arguments, GError **error)
 {
 	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-	struct snapshot *snapshot = source_read(arguments[0], false, notes, error);
+	struct snapshot *snapshot = arguments[0] ? source_read(arguments[0], false, notes, error)
+						 : read_live(notes, error);
 
 	if (!snapshot)
 		return EXIT_USAGE;
@@ -115,10 +142,12 @@ static enum exit_code run(char **arguments, GError **error)
 
 const struct command command_check = {
 	.name = "check",
-	.arguments = "FILE",
+	.arguments = "[FILE]",
 	.summary = "Find credit loops, dead routes and bad wiring, under any manager",
+	.details =
+		"With no FILE it reads the live fabric through a local port, and writes nothing to it.",
 	.options = options,
-	.least_arguments = 1,
+
 	.most_arguments = 1,
 	.run = run,
 };
