@@ -133,21 +133,18 @@ static void place_keys(struct table *table, uint16_t *keys, unsigned count)
 			if (keys[i] && keep_place(table, keys[i], masks[pass]))
 				keys[i] = 0;
 
-	/* Without the default partition a host could not reach the administrator. */
-	for (unsigned i = 0; i < count && table->fixed < table->capacity; i++) {
-		if (base_of(keys[i]) != PKEY_DEFAULT)
-			continue;
-
-		uint16_t key = keys[i];
-
-		keys[i] = 0;
-		if (!take_place(table, key)) {
-			keys[i] = table->wanted[table->capacity - 1];
-			table->wanted[table->capacity - 1] = key;
-		}
-	}
 	for (unsigned i = 0; i < count && (!keys[i] || take_place(table, keys[i])); i++)
 		keys[i] = 0;
+
+	/* Without the default partition a host could not reach the administrator. */
+	for (unsigned i = count; i-- && table->fixed < table->capacity;) {
+		uint16_t key = keys[i], *last = &table->wanted[table->capacity - 1];
+
+		if (base_of(key) == PKEY_DEFAULT && base_of(table->wanted[0]) != PKEY_DEFAULT) {
+			keys[i] = *last;
+			*last = key;
+		}
+	}
 }
 
 unsigned pkeys_arrange(const struct policy *policy, const struct policy_view *view,
@@ -172,11 +169,18 @@ unsigned pkeys_arrange(const struct policy *policy, const struct policy_view *vi
 	table.fixed = fix_keys(policy, fabric, end, set, table.wanted);
 	for (uint32_t i = 0; i < set->count; i++) {
 		/* At a switch, the full key lets the limited one pass too. */
-		bool implied = end != port && i && base_of(set->keys[i - 1]) == set->keys[i];
+		bool twin = i && base_of(set->keys[i - 1]) == set->keys[i],
+		     implied = twin && end != port;
 
 		if (implied || has_key(table.wanted, table.fixed, keys[i]) ||
 		    (fabric->dialect == DIALECT_OPA && base_of(keys[i]) == PKEY_DEFAULT))
 			keys[i] = 0;
+		if (twin) { /* OpenSM gives the limited key the earlier place */
+			uint16_t full = keys[i - 1];
+
+			keys[i - 1] = keys[i];
+			keys[i] = full;
+		}
 	}
 	place_keys(&table, keys, set->count);
 	for (uint32_t i = 0; i < set->count; i++)

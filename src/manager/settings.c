@@ -36,6 +36,8 @@ static bool accepted(struct manager *manager, const struct answer *answer)
 {
 	const struct setting *setting = answer->ask->subject;
 
+	if (answer->status && setting->survives_refusal)
+		return setting->survives_refusal(manager, answer);
 	if (answer->status && setting->optional) {
 		journal_write(manager->journal, JOURNAL_DETAIL, "unsupported",
 			      "%s has no %s (status 0x%x)", say_port(manager, answer->ask->port),
@@ -58,6 +60,12 @@ static void block_written(struct manager *manager, const struct answer *answer)
 		hold_block(manager, answer->ask, answer->ask->data, answer->ask->size);
 }
 
+static bool exists(const struct manager *manager, port_id port, const struct setting *setting,
+		   unsigned block)
+{
+	return !setting->has_block || setting->has_block(manager, port, block);
+}
+
 static void write_differences(struct manager *manager, port_id port, const struct setting *setting)
 {
 	uint8_t wanted[SETTING_MAX_SIZE] = { 0 };
@@ -69,14 +77,30 @@ static void write_differences(struct manager *manager, port_id port, const struc
 		size_t offset = block * setting->block_size,
 		       length = block_length(setting, block, size);
 
-		if (offset + length > held_size ||
-		    memcmp(held + offset, wanted + offset, length) != 0)
+		if (exists(manager, port, setting, block) &&
+		    (offset + length > held_size ||
+		     memcmp(held + offset, wanted + offset, length) != 0))
 			request(manager, port, setting, block, wanted + offset, length,
 				block_written);
 	}
 }
 
+static answer_fn block_read;
+
 /* One block after another, so that the last answer knows itself. */
+static void read_from(struct manager *manager, port_id port, const struct setting *setting,
+		      unsigned block)
+{
+	size_t size = MIN(setting->read_size(manager, port), SETTING_MAX_SIZE);
+
+	while (block * setting->block_size < size && !exists(manager, port, setting, block))
+		block++;
+	if (block * setting->block_size < size)
+		request(manager, port, setting, block, NULL, 0, block_read);
+	else
+		write_differences(manager, port, setting);
+}
+
 static void block_read(struct manager *manager, const struct answer *answer)
 {
 	static const uint8_t nothing[OPA_MAD_SIZE];
@@ -89,17 +113,13 @@ static void block_read(struct manager *manager, const struct answer *answer)
 	if (ask->tag * setting->block_size < size)
 		hold_block(manager, ask, answer->status ? nothing : answer->data,
 			   block_length(setting, ask->tag, size));
-	if ((ask->tag + 1) * setting->block_size < size)
-		request(manager, ask->port, setting, ask->tag + 1, NULL, 0, block_read);
-	else
-		write_differences(manager, ask->port, setting);
+	read_from(manager, ask->port, setting, ask->tag + 1);
 }
 
 void setting_apply(struct manager *manager, port_id port, const struct setting *setting)
 {
-	if (!held_get(manager->fabric, port, setting->kind, NULL) && setting->read_size &&
-	    setting->read_size(manager, port))
-		request(manager, port, setting, 0, NULL, 0, block_read);
+	if (!held_get(manager->fabric, port, setting->kind, NULL) && setting->read_size)
+		read_from(manager, port, setting, 0);
 	else
 		write_differences(manager, port, setting);
 }

@@ -25,6 +25,10 @@ struct setting {
 		       uint8_t *wanted);
 	/* A device may lack it: a refusal is logged once and fails nothing. */
 	bool optional;
+	/* For a table with gaps, which are neither read nor written; NULL if it has none. */
+	bool (*has_block)(const struct manager *manager, port_id port, unsigned block);
+	/* If not NULL, it logs a refusal and decides what follows, in place of `optional`. */
+	bool (*survives_refusal)(struct manager *manager, const struct answer *answer);
 };
 
 /* Call it from a plan_fn. The setting must be static. */

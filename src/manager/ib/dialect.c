@@ -1,5 +1,6 @@
 /* InfiniBand: one attribute of one port a packet. */
 #include "manager/ib/port_info.h"
+#include "manager/ib/settings.h"
 #include "manager/observe.h"
 #include "manager/ports.h"
 #include "wire/ib_smp.h"
@@ -63,7 +64,10 @@ const struct manager_dialect ib_dialect = {
 	.decode_port = ib_decode_port,
 	.want_link = ib_want_link,
 	.prepare_set = ib_prepare_set,
+	.write_keys = ib_write_keys,
+	.write_lanes = ib_write_lanes,
 	.write_links = ports_write_links,
 	.arm = ports_arm,
 	.activate = ports_activate,
+	.write_extras = ib_write_extras,
 };

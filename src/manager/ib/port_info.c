@@ -1,5 +1,6 @@
 #include "manager/ib/port_info.h"
 
+#include "manager/ib/settings.h"
 #include "wire/ib_smp.h"
 
 /* What the enabled-speed and -width fields take for "all that are supported", and for "none". */
@@ -36,6 +37,7 @@ void ib_decode_port(struct manager *manager, port_id port, const uint8_t *info)
 		found->number ? valid_mtu(wire_get(info, IB_PORT_NEIGHBOR_MTU)) : found->mtu_cap;
 	found->lane_cap = ib_lane_count(wire_get(info, IB_PORT_VL_CAP));
 	found->lanes = ib_lane_count(wire_get(info, IB_PORT_OPERATIONAL_VLS));
+	ib_decode_fdr10(manager, port);
 }
 
 /* Returns true if the field changes. */
@@ -91,6 +93,20 @@ static void want_lifetimes(const struct manager *manager, port_id port, uint8_t 
 		 leaf ? options->leaf_vl_stall_count : options->vl_stall_count);
 }
 
+unsigned ib_lanes_wanted(const struct manager *manager, port_id port)
+{
+	const struct port *near = &manager->fabric->ports[port];
+	const struct port *far = near->peer == NO_PORT ? near : &manager->fabric->ports[near->peer];
+
+	if (near->state != PORT_INIT)
+		return near->lanes;
+	/* An end that is armed already can no longer change, so this one follows it. */
+	if (far->state > PORT_INIT)
+		return MIN(near->lane_cap, far->lanes);
+	return ib_lane_count(MIN(ib_lane_code(MIN(near->lane_cap, far->lane_cap)),
+				 MAX(manager->options->max_op_vls, 1)));
+}
+
 bool ib_want_link(struct manager *manager, port_id port, uint8_t *info)
 {
 	const struct options *options = manager->options;
@@ -107,16 +123,16 @@ bool ib_want_link(struct manager *manager, port_id port, uint8_t *info)
 		wire_set(info, IB_PORT_PHYSICAL_ERROR_LIMIT, options->local_phy_errors_threshold);
 		wire_set(info, IB_PORT_OVERRUN_ERROR_LIMIT, options->overrun_errors_threshold);
 	}
+	ib_want_enforcement(manager, port, info);
+	ib_want_high_limit(manager, port, info);
 	if (near->state != PORT_INIT)
 		return false;
-	/* An end that is armed already can no longer change, so this one follows it. */
 	bool follow = far->state > PORT_INIT;
-	unsigned lanes = MIN(ib_lane_code(MIN(near->lane_cap, follow ? far->lanes : far->lane_cap)),
-			     follow ? UINT_MAX : MAX(options->max_op_vls, 1));
 	bool changed = put(info, IB_PORT_NEIGHBOR_MTU,
 			   MIN(near->mtu_cap, follow ? far->mtu : far->mtu_cap));
 
-	return put(info, IB_PORT_OPERATIONAL_VLS, lanes) || changed;
+	return put(info, IB_PORT_OPERATIONAL_VLS, ib_lane_code(ib_lanes_wanted(manager, port))) ||
+	       changed;
 }
 
 void ib_prepare_set(uint8_t *info)
