@@ -15,7 +15,7 @@ PUMP = BUILD / "bench/probes/pump"
 OPENSM = ["opensm", "-d2", "-F", "/dev/null", "-R", "ftree"]
 FULL_SUBNET = "random 2137 14 22 --lids"  # 2,137 switches and their hosts take all 49,151 LIDs
 SLOW_DEVICES = ["--service-ms=0.5", "--queue-depth=2"]
-WINDOWS = [8, 16, 32, 64, 128, 256]
+WINDOWS = [128, 64, 32, 16, 8, 3, 2]  # the kernel lets no more than 128 out
 
 
 def packet_rate(testbed: Testbed, window: int, quick: bool) -> float:

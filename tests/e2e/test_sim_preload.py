@@ -143,3 +143,22 @@ def test_an_installed_weft_finds_its_preload(tmp_path):
     output = subprocess.check_output([tmp_path / "bin/weft", "sim", "run", generate(tmp_path / "topo", "ft2 2 2 2"),
                                       "--no-manager", "--", "sh", "-c", "echo $LD_PRELOAD; ibv_devices"], text=True)
     assert output.startswith(str(tmp_path)) and "mlx5_0" in output
+
+
+@pytest.mark.parametrize("options", [[], ["--manager-node=spine000"]], ids=str)
+def test_run_starts_weftd_unless_told_otherwise(weft_sim, options):
+    done = weft_sim("--fail-on-breach", "--node=node00002", *options, "--", "saquery")
+    assert (done.returncode, done.stdout.count("NodeRecord dump"), done.stderr) == (0, 8, "")
+
+
+def test_weftd_manages_through_split_devices():
+    with Simulator("ft2 2 2 2", "--split-devices", "--hosts") as split:
+        split.weftd()
+        assert "6c65 6166" in split.run("smpdump", "-C", "smi0", "-D", "0,1", "0x10")
+        split.wait(lambda: split.status()["hosts"]["resolved"] == 4, "the administrator to answer every host")
+
+
+def test_the_fixture_fails_on_a_breach_from_weftds_node():
+    with pytest.raises(AssertionError, match="weftd broke rules"), Simulator("ft2 2 2 2") as fresh:
+        fresh.weftd()
+        fresh.start(["ibportstate", "-D", "0", "1", "arm"]).wait()

@@ -8,6 +8,7 @@
 #include <rdma/ib_user_mad.h>
 #include <unistd.h>
 
+#include "sim/ib/ib.h"
 #include "sim/server/private.h"
 
 struct tree {
@@ -80,7 +81,8 @@ static void put_device(struct tree *tree, const struct sim_view *view)
 	put(tree, folder, "node_desc", "%s\n", view->description);
 	put(tree, folder, "fw_ver", WEFT_VERSION "\n");
 	put(tree, folder, "hw_rev", "%x\n", view->revision);
-	put(tree, folder, "hca_type", "MT%u\n", view->device_id);
+	if (view->vendor_id == MELLANOX_VENDOR)
+		put(tree, folder, "hca_type", "MT%u\n", view->device_id);
 	put(tree, folder, "board_id", "WEFT_SIMULATOR\n");
 }
 
