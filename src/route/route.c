@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "route/engine/engines.h"
-#include "route/engine/prune.h"
+#include "route/engine/fill.h"
 #include "route/repair.h"
 #include "route/verify.h"
 
@@ -25,29 +25,39 @@ static struct verdict *judge(struct routing *routing, const struct job *job,
 	return verdict;
 }
 
-/* Replaces the verdict only with one that is safe, so that a refusal gives the engine's own fault.
- */
-static void fill_in(struct routing *routing, const struct job *job, struct tables *tables,
-		    bool from_host_routes)
+/* The ways to complete an engine's tables, those that keep most of them first. */
+static const struct completion {
+	bool prune;  /* keep only the routes between hosts */
+	bool search; /* for turns that fit, which is slower than up/down but needs no tree */
+} completions[] = { { false, false }, { false, true }, { true, false }, { true, true } };
+
+/* Only a success replaces the tables and the verdict, so a refusal gives the engine's own fault. */
+static void complete(struct routing *routing, const struct job *job, struct tables **tables,
+		     struct completion how)
 {
-	struct verdict *verdict;
+	struct tables *copy = tables_resized(*tables, (*tables)->switch_count, (*tables)->top_lid);
+	struct verdict *verdict = NULL;
 	uint64_t filled = 0;
 
 	job_report(job, "filling in", 0, 0);
-	if (from_host_routes)
-		prune_to_host_routes(job, tables);
-	if (!repair_fill(job->graph, tables, job->threads, &filled))
-		return;
-	verdict = judge(routing, job, tables);
-	if (!verdict->safe) {
+	if (how.prune)
+		fill_prune(job, copy);
+	if (!how.search)
+		filled = fill_up_and_down(job, copy);
+	if (!how.search || repair_fill(job->graph, copy, job->threads, &filled))
+		verdict = judge(routing, job, copy);
+	if (!verdict || !verdict->safe) {
 		verdict_free(verdict);
+		tables_unref(copy);
 		return;
 	}
 	job_note(job, "%s: %" PRIu64 " entries %s were filled in safely",
 		 engine_name(routing->engine), filled,
-		 from_host_routes ? "outside its routes between hosts" : "that it left out");
+		 how.prune ? "outside its routes between hosts" : "that it left out");
 	verdict_free(routing->verdict);
 	routing->verdict = verdict;
+	tables_unref(*tables);
+	*tables = copy;
 }
 
 static bool try_engine(struct routing *routing, const struct job *job, enum engine engine)
@@ -64,10 +74,9 @@ static bool try_engine(struct routing *routing, const struct job *job, enum engi
 		return false;
 	}
 	routing->verdict = judge(routing, job, tables);
-	if (!routing->verdict->safe && !tables->lanes && !routing->verdict->cyclic)
-		fill_in(routing, job, tables, false);
-	if (!routing->verdict->safe && !tables->lanes)
-		fill_in(routing, job, tables, true);
+	for (size_t i = 0; i < G_N_ELEMENTS(completions) && !routing->verdict->safe; i++)
+		if (!tables->lanes && (completions[i].prune || !routing->verdict->cyclic))
+			complete(routing, job, &tables, completions[i]);
 	if (routing->verdict->safe) {
 		routing->tables = tables;
 		return true;

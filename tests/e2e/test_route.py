@@ -72,9 +72,11 @@ def test_opensm_installs_the_tables_that_were_written(tmp_path):
     assert not theirs["cyclic"] and (theirs["hops"], theirs["max_load"]) == (ours["hops"], ours["max_load"])
 
 
-@pytest.mark.parametrize("engine", ["ftree", "updn", "minhop"])
-def test_opensm_tables_are_loaded_and_made_safe(tmp_path, engine):
-    topology, tables = generate(tmp_path / "tree", "ft3 6 --lids"), tmp_path / "tables"
+@pytest.mark.parametrize("engine, shape", [("ftree", "ft3 6"), ("updn", "ft3 6"), ("nue", "random 30 4 2"),
+                                           ("minhop", "ft3 10 --cut 0.03 --shuffle"),
+                                           ("sssp", "dfp 5 4 4 --cut 0.02 --shuffle")])
+def test_opensm_tables_are_loaded_and_made_safe(tmp_path, engine, shape):
+    topology, tables = generate(tmp_path / "tree", shape + " --lids"), tmp_path / "tables"
     with Ibsim(topology) as sim:
         sim.manager(["opensm", "-d2", "-R", engine]).wait_up()
         tables.write_text(sim.run("dump_fts"))
