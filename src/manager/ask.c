@@ -136,6 +136,9 @@ static void answered(struct mad_target *target, const struct mad_draft *draft,
 	struct queued *queued = (struct queued *)(uintptr_t)draft->tag;
 
 	g_queue_unlink(&channel->flying, &queued->link);
+	if (draft->tries > 1 && queued->ask.method == METHOD_SET && !queued->ask.general &&
+	    queued->ask.attribute == ATTR_LINEAR_FORWARDING)
+		channel->table_resent_at = loop_now(channel->manager->loop);
 	if (reply &&
 	    (wire_get(reply->data, MAD_ATTRIBUTE) != wire_get(draft->data, MAD_ATTRIBUTE) ||
 	     mad_dialect(reply->data) != mad_dialect(draft->data)))
@@ -211,7 +214,9 @@ void errands_give_up(struct manager *manager, bool (*give_up)(struct manager *, 
 	for (GList *link = manager->errands.head; link; link = link->next) {
 		const struct ask *ask = &errand_request(link->data)->ask;
 
-		if (!ask->background && give_up(manager, ask->port))
+		/* Giving up on a known cable would cut it, over what may be one lost packet. */
+		if (!ask->background && manager->fabric->ports[ask->port].peer == NO_PORT &&
+		    give_up(manager, ask->port))
 			g_ptr_array_add(chosen, link->data);
 	}
 	for (unsigned i = 0; i < chosen->len; i++)

@@ -64,7 +64,8 @@ struct channel {
 	node_id node; /* NO_NODE for a single request beyond a port or in the background */
 	plan_fn *plan;
 	GQueue waiting, flying;
-	GList link; /* in manager->errands, if it is for a single request */
+	GList link;		  /* in manager->errands, if it is for a single request */
+	uint64_t table_resent_at; /* when a forwarding block last needed a second try, or 0 */
 };
 
 void channel_init(struct channel *channel, struct manager *manager, node_id node);

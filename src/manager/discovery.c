@@ -291,9 +291,14 @@ static void send_probe(struct manager *manager, port_id port, answer_fn *done, b
 /* From now on it is asked in the background, where it keeps nobody waiting. */
 static void fall_silent(struct manager *manager, port_id port)
 {
-	struct port_notes *notes = notes_of(manager, port);
+	port_id peer = manager->fabric->ports[port].peer;
 
 	paths_cut(manager, port);
+	/* If that was the way to this node, only the other end can still ask. */
+	if (peer != NO_PORT && !port_node(manager->fabric, port)->present)
+		port = peer;
+	struct port_notes *notes = notes_of(manager, port);
+
 	notes->far_guid = 0;
 	notes->silent = true;
 	notes->slow = false;

@@ -7,6 +7,7 @@
 #include "manager/observe.h"
 
 #define TICK SECONDS
+#define STRAGGLER_TIME (5 * SECONDS)
 
 /* Long enough for every reader to have seen it go. */
 #define KEEP_ABSENT_NODES (600 * SECONDS)
@@ -39,6 +40,19 @@ static void home_polled(struct manager *manager, const struct answer *answer)
 			round_look(manager, manager->fabric->ports[home].node, LOOK_ALL);
 }
 
+/* The first try of a resent block may have been only late, and have landed on a newer one. */
+static void doubt_table(struct manager *manager, node_id node)
+{
+	struct agent *agent = agent_of(manager, node);
+
+	if (!agent->channel.table_resent_at ||
+	    manager->polled_at - agent->channel.table_resent_at < STRAGGLER_TIME)
+		return;
+	agent->channel.table_resent_at = 0;
+	agent->table_known = false;
+	round_request(manager, REASON_CHANGE);
+}
+
 static void poll_fabric(struct manager *manager)
 {
 	struct fabric *fabric = manager->fabric;
@@ -55,6 +69,8 @@ static void poll_fabric(struct manager *manager)
 			ask_send(manager,
 				 &(struct ask){ node->port0, METHOD_GET, ATTR_SWITCH_INFO,
 						.done = switch_polled, .background = true });
+		if (node->present)
+			doubt_table(manager, id);
 		if (!node->present && node->guid &&
 		    manager->polled_at - agent_of(manager, id)->absent_at > KEEP_ABSENT_NODES)
 			fabric_forget_node(fabric, id);
