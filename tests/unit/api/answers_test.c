@@ -1,5 +1,6 @@
 #include "api/answers.h"
 
+#include "fabric/offline.h"
 #include "fabric/shapes.h"
 #include "route/weak_points.h"
 #include "route/wiring.h"
@@ -74,18 +75,20 @@ TEST(each_planted_wiring_fault_is_found)
 	set_link(fabric, "leaf000:5", SPEED_EDR, 1);
 	set_link(fabric, "leaf001:1", SPEED_QDR, 4);
 	fabric->ports[fabric->ports[port_called(fabric, "leaf001:1")].peer].best.speed = SPEED_QDR;
-	fabric->ports[port_called(fabric, "leaf002:5")].state = PORT_INIT;
 	fabric_connect(fabric, port_called(fabric, "leaf003:1"), port_called(fabric, "leaf003:2"));
 	fabric_connect(fabric, port_called(fabric, "leaf004:5"), port_called(fabric, "leaf005:5"));
 	fabric->ports[port_called(fabric, "node00000")].lid =
 		fabric->ports[port_called(fabric, "node00001")].lid = 9;
-	fabric_index_lids(fabric);
+	offline_complete(fabric);
+	fabric->ports[port_called(fabric, "leaf002:5")].state = PORT_INIT;
+	fabric->ports[port_called(fabric, "node00012")].state = PORT_INIT;
 	assert_findings(
 		fabric,
-		"shared-lid@node00000 mlx5_0:1 inactive@leaf002:5 narrow@leaf000:5 slow@node00004 mlx5_0:1 few-cables@spine000 "
+		"shared-lid@node00000 mlx5_0:1 silent@node00012 mlx5_0:1 inactive@leaf002:5 narrow@leaf000:5 slow@node00004 mlx5_0:1 few-cables@spine000 "
 		"uneven-bundle@leaf004:6 uneven-bundle@leaf005:6 within-tier@leaf004:5 loopback@leaf003:1");
 	fabric = shape_build("mesh 3 1 1 1", NULL, NULL);
 	fabric_disconnect(fabric, port_called(fabric, "sw-2-0-0:2"));
+	offline_complete(fabric);
 	assert_findings(fabric, "split@sw-2-0-0");
 }
 
