@@ -33,7 +33,9 @@ static void published(void *context, const struct snapshot *before G_GNUC_UNUSED
 {
 	struct admin *admin = context;
 
-	if (manager_state(admin->outlet.context) == SM_MASTER)
+	/* Before there are routes, silence makes hosts ask again, and a refusal would not. */
+	if (manager_state(admin->outlet.context) == SM_MASTER &&
+	    (now->tables || !now->fabric->switch_count))
 		admin_publish(admin, now);
 }
 

@@ -103,6 +103,8 @@ GTree *services_new(void);
 struct service *service_put(struct admin *admin, struct client *owner, const uint8_t *record,
 			    uint32_t seconds);
 
+uint32_t service_seconds_left(const struct service *service);
+
 /* aliases.c */
 void aliases_announce(struct admin *admin, const struct client *client, bool present);
 

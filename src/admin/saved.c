@@ -1,8 +1,8 @@
 /* The registry to and from the bytes of wire/sa_saved.h. */
+#include "admin/saved.h"
 #include "admin/groups.h"
 #include "admin/reports.h"
 #include "fabric/error.h"
-#include "wire/sa_saved.h"
 
 struct loader {
 	struct admin *admin;
@@ -99,7 +99,7 @@ static const struct {
 	[SAVED_ALIAS] = { SAVED_ALIAS_SIZE, 0, SAVED_ALIAS_INDEX, load_alias },
 };
 
-static uint8_t *saved_begin_entry(GByteArray *out, enum saved_kind kind, uint64_t port_guid)
+uint8_t *saved_begin_entry(GByteArray *out, enum saved_kind kind, uint64_t port_guid)
 {
 	size_t at = out->len;
 
@@ -112,12 +112,12 @@ static uint8_t *saved_begin_entry(GByteArray *out, enum saved_kind kind, uint64_
 	return entry;
 }
 
-static GByteArray *saved_begin(void)
+GByteArray *saved_begin(void)
 {
 	return g_byte_array_set_size(g_byte_array_new(), SAVED_HEADER_SIZE);
 }
 
-static GBytes *saved_finish(GByteArray *out)
+GBytes *saved_finish(GByteArray *out)
 {
 	wire_set(out->data, SAVED_MAGIC, SAVED_MAGIC_VALUE);
 	wire_set(out->data, SAVED_VERSION, SAVED_CURRENT_VERSION);
@@ -144,12 +144,8 @@ static gboolean save_service(void *key, void *value G_GNUC_UNUSED, void *out)
 {
 	const struct service *service = key;
 	uint8_t *entry = saved_begin_entry(out, SAVED_SERVICE, service->owner->guid);
-	uint64_t now = MIN(loop_now(service->admin->loop), service->expires);
 
-	wire_set(entry, SAVED_SERVICE_SECONDS,
-		 loop_timer_running(&service->lease)
-			 ? (service->expires - now + SECONDS - 1) / SECONDS
-			 : SERVICE_LEASE_FOREVER);
+	wire_set(entry, SAVED_SERVICE_SECONDS, service_seconds_left(service));
 	wire_set_bytes(entry, SAVED_SERVICE_RECORD, service->record);
 	return false;
 }

@@ -53,6 +53,15 @@ struct service *service_put(struct admin *admin, struct client *owner, const uin
 	return service;
 }
 
+uint32_t service_seconds_left(const struct service *service)
+{
+	uint64_t now = MIN(loop_now(service->admin->loop), service->expires);
+
+	return loop_timer_running(&service->lease)
+		       ? (service->expires - now + SECONDS - 1) / SECONDS
+		       : SERVICE_LEASE_FOREVER;
+}
+
 /* A service with no P_Key is for whoever can reach its port. */
 static bool is_visible(const struct query *query, const struct service *service)
 {
@@ -92,7 +101,10 @@ static unsigned list_services(struct query *query)
 	return SA_OK;
 }
 
-/* A service at a multicast address belongs to whoever registers it. */
+/*
+ * A service at a multicast address belongs to whoever registers it. Any other GID counts by its
+ * GUID alone: osmtest, for one, sends the prefix with its bytes reversed.
+ */
 static unsigned find_owner(const struct query *query, const struct service *existing,
 			   port_id *owner)
 {
@@ -100,13 +112,8 @@ static unsigned find_owner(const struct query *query, const struct service *exis
 	const uint8_t *gid = query->wanted + wire_offset(SERVICE_GID);
 	uint16_t pkey = wire_get(query->wanted, SERVICE_PKEY);
 
-	if (gid_is_multicast(gid))
-		*owner = query->requester;
-	else if (view_is_local(view, wire_get(gid, GID_PREFIX(WHOLE_GID))) ||
-		 !wire_get(gid, GID_PREFIX(WHOLE_GID)))
-		*owner = view_port(view, wire_get(gid, GID_GUID(WHOLE_GID)));
-	else
-		return SA_INVALID_GID;
+	*owner = gid_is_multicast(gid) ? query->requester
+				       : view_port(view, wire_get(gid, GID_GUID(WHOLE_GID)));
 	if (existing && existing->owner->port != query->requester && !query->trusted)
 		return SA_DENIED;
 	/* The trusted may tidy up after a port that has gone. */

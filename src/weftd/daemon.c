@@ -11,6 +11,7 @@
 #include "mad/umad_port.h"
 #include "weftd/keeper.h"
 #include "weftd/log.h"
+#include "weftd/sa_dump.h"
 
 void daemon_log_notes(struct daemon *daemon, GPtrArray *notes)
 {
@@ -132,8 +133,12 @@ static bool start_parts(struct daemon *daemon, const struct policy *policy, GErr
 	manager_observe(daemon->manager, &observer, daemon);
 	keeper_follow(daemon->keeper, daemon->manager);
 	daemon->admin = admin_new(daemon->hub, daemon->manager, daemon->journal, error);
+	if (!daemon->admin)
+		return false;
+	daemon->sa_dump =
+		sa_dump_new(daemon->loop, daemon->admin, daemon->journal, &policy->options, error);
 	feed_watchdog(daemon);
-	return daemon->admin;
+	return daemon->sa_dump;
 }
 
 bool daemon_start(struct daemon *daemon, const struct policy *policy, GError **error)
@@ -169,6 +174,7 @@ void daemon_stop(struct daemon *daemon)
 	loop_timer_stop(daemon->loop, &daemon->watchdog);
 	keeper_flush(daemon->keeper);
 	manager_free(daemon->manager);
+	sa_dump_free(daemon->sa_dump);
 	admin_free(daemon->admin);
 	mad_hub_free(daemon->hub);
 	loop_leave(daemon->loop);

@@ -17,6 +17,7 @@ struct daemon {
 	struct manager *manager;
 	struct admin *admin;
 	struct keeper *keeper;
+	struct sa_dump *sa_dump;
 	struct loop_timer watchdog;
 	enum dialect dialect;
 	int exit_code;

@@ -1,4 +1,5 @@
 /* Services, aliases, and saving all that hosts have registered. */
+#include "admin/dump.h"
 #include "rig.h"
 
 enum {
@@ -174,6 +175,44 @@ TEST(everything_survives_a_restart)
 	rig_free(rig);
 }
 
+static GBytes *read_dump(const char *dump, GError **error)
+{
+	struct text *text = text_from_string("opensm-sa.dump", dump);
+	GBytes *bytes = dump_read(text, error);
+
+	text_free(text);
+	return bytes;
+}
+
+TEST(opensms_dump_carries_everything_and_no_forged_line)
+{
+	g_autoptr(GBytes) bytes = export_of_a_busy_subnet();
+	struct rig *rig = rig_new("ft2 4 2 2", 0, DIALECT_IB);
+	uint8_t record[SERVICE_RECORD_SIZE];
+
+	assert_true(admin_import(rig->admin, bytes, NULL));
+	service(rig, record, 2, 8, SERVICE_LEASE_FOREVER);
+	strcpy((char *)record + wire_offset(SERVICE_NAME), "x' # data8=\nmcm_port: port_gid=1:2");
+	assert_int_equal(ASK(rig, 2, METHOD_SET, SA_SERVICE, TO_REGISTER, record), SA_OK);
+
+	g_autofree char *dump = dump_write(rig->admin);
+	g_autoptr(GBytes) read = read_dump(dump, NULL);
+
+	assert_true(admin_import(rig->admin, read, NULL));
+
+	g_autofree char *again = dump_write(rig->admin);
+	struct admin_counts counts = admin_counts(rig->admin);
+	g_autoptr(GError) error = NULL;
+
+	assert_string_equal(dump, again);
+	assert_true(counts.memberships == 3 && counts.services == 2 && counts.aliases == 1 &&
+		    counts.subscriptions == 1);
+	assert_null(read_dump("\nmcm_port: port_gid=0x1:0x2 scope_state=0x121 proxy_join=0x0\n",
+			      &error));
+	assert_non_null(strstr(error->message, "opensm-sa.dump:2: scope_state="));
+	rig_free(rig);
+}
+
 TEST(damaged_bytes_are_refused_whole_or_do_no_harm)
 {
 	g_autoptr(GBytes) bytes = export_of_a_busy_subnet();
@@ -207,6 +246,7 @@ int main(void)
 		cmocka_unit_test(services_are_bounded_and_stay_in_their_partition),
 		cmocka_unit_test(an_alias_reaches_the_port_and_resolves_in_paths_and_joins),
 		cmocka_unit_test(everything_survives_a_restart),
+		cmocka_unit_test(opensms_dump_carries_everything_and_no_forged_line),
 		cmocka_unit_test(damaged_bytes_are_refused_whole_or_do_no_harm),
 	};
 
