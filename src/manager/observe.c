@@ -51,6 +51,13 @@ void observe_forget_settings(struct manager *manager, node_id node)
 	round_touch(manager, node);
 }
 
+/* A switch that has been reset has lost its address too, which only port 0 shows. */
+static void suspect_reset(struct manager *manager, node_id node)
+{
+	observe_forget_settings(manager, node);
+	round_look(manager, node, LOOK_ALL);
+}
+
 void observed_description(struct manager *manager, node_id node, const uint8_t *description)
 {
 	char *known = manager->fabric->nodes[node].description;
@@ -114,7 +121,8 @@ void observed_switch_info(struct manager *manager, node_id node, const uint8_t *
 {
 	const struct switch_fields *fields = &manager->dialect->switch_info;
 	struct node *found = &manager->fabric->nodes[node];
-	uint64_t top = held_field(manager, found->port0, HELD_SWITCH_INFO, fields->linear_top);
+	const uint8_t *held = held_get(manager->fabric, found->port0, HELD_SWITCH_INFO, NULL);
+	bool top_moved = held && wire_get(held, fields->linear_top) != wire_get(info, fields->linear_top);
 
 	found->unicast_capacity = wire_get(info, fields->linear_cap);
 	found->multicast_capacity = wire_get(info, fields->multicast_cap);
@@ -124,8 +132,8 @@ void observed_switch_info(struct manager *manager, node_id node, const uint8_t *
 	if (!round_is_observing(manager))
 		return;
 	/* It has been reset, or somebody else has written to it. */
-	if (top != wire_get(info, fields->linear_top))
-		observe_forget_settings(manager, node);
+	if (top_moved)
+		suspect_reset(manager, node);
 	if (!clear_change(manager, node, false))
 		manager->dialect->read_ports(manager, node, false);
 }
@@ -146,7 +154,7 @@ static void note_bounce(struct manager *manager, port_id port)
 
 	forget_port_settings(manager, port);
 	if (port_is_on_switch(fabric, port) && !observe_is_live(manager, node))
-		observe_forget_settings(manager, node);
+		suspect_reset(manager, node);
 	if (peer != NO_PORT && fabric->ports[peer].state > PORT_INIT &&
 	    fabric->ports[port].state == PORT_INIT)
 		round_look(manager, fabric->ports[peer].node, LOOK_ALL);

@@ -157,6 +157,14 @@ static void announce(struct manager *manager)
 		      (double)report->latest.duration / SECONDS, report->latest.packets);
 }
 
+static bool has_idle_link(const struct fabric *fabric, node_id node)
+{
+	node_each_port(port, &fabric->nodes[node])
+		if (fabric->ports[port].peer != NO_PORT && fabric->ports[port].state != PORT_ACTIVE)
+			return true;
+	return false;
+}
+
 /* Returns why another round is needed for what this one has left. */
 static unsigned review_agents(struct manager *manager, bool complete)
 {
@@ -168,18 +176,13 @@ static unsigned review_agents(struct manager *manager, bool complete)
 
 		trouble |= agent->failed;
 		look |= agent->look;
-		if (!agent->failed && complete && round->reasons & (REASON_LOOK | REASON_CHANGE))
+		if (!agent->failed && complete && round->reasons & REASON_CHANGE) {
 			agent->failures = 0;
+			agent->dirty = agent->dirty && has_idle_link(manager->fabric, node);
+		}
+		agent->failed = false;
 	}
 	round->troubled = trouble || (round->troubled && !complete);
-	fabric_each_node(node, manager->fabric) {
-		struct agent *agent = agent_of(manager, node);
-
-		agent->failed = false;
-		/* The far ends of a failed node's links wait for it. */
-		if (complete && !round->troubled && !look && round->reasons & REASON_CHANGE)
-			agent->dirty = false;
-	}
 	return (look ? REASON_LOOK : 0) | (round->troubled ? REASON_CHANGE : 0);
 }
 
