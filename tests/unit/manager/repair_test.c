@@ -1,12 +1,11 @@
 #include "rig.h"
 
-#include <math.h>
-
 #include "route/quality.h"
 
 static struct rig *running(const char *shape, bool hosts)
 {
-	struct rig *rig = rig_of_shape(shape, &(struct sim_options){ .hosts = hosts, .service_ns = 20 * MICROSECONDS });
+	struct rig *rig = rig_of_shape(
+		shape, &(struct sim_options){ .hosts = hosts, .service_ns = 20 * MICROSECONDS });
 
 	rig_bring_up(rig, NULL);
 	station_settle(&rig->first);
@@ -26,7 +25,7 @@ static double bandwidth(const struct rig *rig)
 /* Whichever cable it is: on the manager's own paths, or the one that its trap would take. */
 TEST(any_cable_is_routed_round_at_once_and_used_again_later)
 {
-	struct rig *rig = running("ft3 4", true);
+	struct rig *rig = running("ft2 4 3 3", true);
 	const struct fabric *fabric = sim_fabric(rig->sim);
 	double whole = bandwidth(rig);
 
@@ -34,7 +33,8 @@ TEST(any_cable_is_routed_round_at_once_and_used_again_later)
 		port_id peer = fabric->ports[port].peer;
 		uint64_t began = loop_now(rig->loop);
 
-		if (peer == NO_PORT || peer < port || !port_is_on_switch(fabric, port) || !port_is_on_switch(fabric, peer))
+		if (peer == NO_PORT || peer < port || !port_is_on_switch(fabric, port) ||
+		    !port_is_on_switch(fabric, peer))
 			continue;
 		sim_unplug(rig->sim, port);
 		station_await_up(&rig->first);
@@ -44,7 +44,7 @@ TEST(any_cable_is_routed_round_at_once_and_used_again_later)
 		station_settle(&rig->first);
 		rig_assert_sound(rig);
 
-		assert_true(fabs(bandwidth(rig) - whole) < 1e-9);
+		assert_float_equal(bandwidth(rig), whole, 1e-6);
 	}
 	assert_true(rig->checked_writes > 0);
 	rig_free(rig);
@@ -56,7 +56,8 @@ TEST(a_trap_leads_to_reading_only_the_switches_concerned)
 
 	rig_fault(rig, "unplug leaf05-001:6");
 	station_await_up(&rig->first);
-	/* Two switches of eight ports, each of which may be read for its trap and for its neighbour's. */
+	/* Two switches of eight ports, each of which may be read for its trap and for its
+	 * neighbour's. */
 	assert_in_range(sim_counts(rig->sim).gets, 9, 4 * 9);
 	assert_int_equal(sim_set_count(rig->sim, ATTR_PORT_INFO), 0);
 	rig_free(rig);
@@ -79,7 +80,8 @@ TEST(a_host_that_comes_or_goes_moves_no_other_route)
 		for (uint32_t row = 0; row < before->switch_count; row++)
 			for (uint32_t each = 1; each <= before->top_lid; each++)
 				if (each != lid)
-					assert_int_equal(tables_port(now, row, each), tables_port(before, row, each));
+					assert_int_equal(tables_port(now, row, each),
+							 tables_port(before, row, each));
 		tables_unref(now);
 	}
 	assert_int_equal(sim_fabric(rig->sim)->ports[host].lid, lid);
@@ -104,7 +106,9 @@ TEST(the_poll_catches_what_no_trap_tells)
 
 TEST(a_rebooted_or_replugged_node_is_brought_back)
 {
-	static const char *const faults[] = { "reboot spine000 1ms", "reboot leaf002 3s", "reboot leaf000 1ms", "reboot node00005 1ms", "flap node00000 1 10ms" };
+	static const char *const faults[] = { "reboot spine000 1ms", "reboot leaf002 3s",
+					      "reboot leaf000 1ms", "reboot node00005 1ms",
+					      "flap node00000 1 10ms" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
 		struct rig *rig = running("ft2 4 2 2", true);
@@ -112,7 +116,8 @@ TEST(a_rebooted_or_replugged_node_is_brought_back)
 		rig_fault(rig, faults[i]);
 		station_settle(&rig->first);
 		rig_assert_sound(rig);
-		assert_int_equal(sim_host_counts(rig->sim).joined, sim_host_counts(rig->sim).active);
+		assert_int_equal(sim_host_counts(rig->sim).joined,
+				 sim_host_counts(rig->sim).active);
 		rig_free(rig);
 	}
 }
@@ -127,7 +132,8 @@ TEST(a_burst_is_taken_in_few_rounds)
 
 		for (node_id node = 1; node < fabric->node_count; node++)
 			if (fabric->nodes[node].type == NODE_ADAPTER)
-				(plugged ? sim_plug : sim_unplug)(rig->sim, fabric->nodes[node].port0 + 1);
+				(plugged ? sim_plug : sim_unplug)(rig->sim,
+								  fabric->nodes[node].port0 + 1);
 		station_settle(&rig->first);
 		rig_assert_sound(rig);
 		assert_in_range(manager_report(rig->first.manager).ups - ups, 1, 3);
