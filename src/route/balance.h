@@ -1,4 +1,4 @@
-/* Whether tables that have been mended are worth changing for the sake of bandwidth. */
+/* Whether tables that have been mended are worth changing for the sake of bandwidth, and how. */
 #pragma once
 
 #include "route/repair.h"
@@ -6,10 +6,17 @@
 /* A cable that no entry names in some direction, as after it has come back. */
 bool balance_has_idle_cable(const struct dependencies *dependencies);
 
-/* By what share the effective bisection bandwidth of `after` exceeds that of `before`. */
-double balance_gain(const struct fabric *fabric, const struct tables *before,
-		    const struct tables *after, unsigned threads);
+/* Whether `after` has more bandwidth than `before`, by a margin that is worth the writes. */
+bool balance_improves(const struct graph *graph, const struct tables *before,
+		      const struct tables *after, unsigned threads);
 
-/* Whether a fresh routing is clearly better than the tables, or uses a cable that they do not. */
+/* Whether `after` has more entries that name a shunned cable. */
+bool balance_undoes_drain(const struct graph *graph, const struct tables *before,
+			  const struct tables *after);
+
+/* Whether a fresh routing is clearly better, or is near and uses a cable that is idle now. */
 bool balance_calls_for(const struct dependencies *dependencies, const struct tables *fresh,
 		       unsigned threads);
+
+/* Moves routes onto idle cables, one by one, for as long as that evens out the load. */
+struct repair_result balance_spread(struct draft *draft);

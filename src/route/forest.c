@@ -5,7 +5,7 @@
  */
 #include "route/forest.h"
 
-enum { MOST_ATTEMPTS = 24 };
+enum { MOST_ROOTS = 16 };
 
 /* What a cable may cost, in the order in which they are tried. */
 enum price { PRICE_USED, PRICE_FORWARD, PRICE_SEARCH, PRICE_SHUNNED, PRICES };
@@ -102,16 +102,13 @@ static bool add_cable(struct grower *grower, uint32_t id, enum price price)
 	return true;
 }
 
-/* A cable that the old forest had to take though it was shunned is weighed again. */
-static void keep_tree(struct grower *grower, const struct multicast_tree *tree)
+static void keep_tree(struct grower *grower, const struct multicast_tree *tree, enum price price)
 {
-	const struct graph *graph = grower->graph;
-
 	for (uint32_t i = 0; tree && i < tree->port_count; i++) {
 		uint32_t id = dependencies_port_channel(grower->dependencies, tree->ports[i]);
 
-		if (id != NO_CHANNEL && !has_channel(grower, id) && !graph->channels[id].shunned)
-			add_cable(grower, id, PRICE_SEARCH);
+		if (id != NO_CHANNEL && !has_channel(grower, id))
+			add_cable(grower, id, price);
 	}
 }
 
@@ -190,8 +187,16 @@ static uint32_t *roots_in_order(const struct graph *graph)
 	return order;
 }
 
-static struct forest *attempt(struct dependencies *dependencies, const GPtrArray *trees,
-			      const struct forest *previous, const uint32_t *roots, uint32_t first)
+/* What an attempt starts from. */
+struct start {
+	const GPtrArray *trees;
+	const struct multicast_tree *tree; /* after those */
+	enum price price;
+	uint32_t root; /* its place among the roots */
+};
+
+static struct forest *attempt(struct dependencies *dependencies, const uint32_t *roots,
+			      struct start start)
 {
 	const struct graph *graph = dependencies->graph;
 	uint32_t count = graph->vertex_count;
@@ -203,11 +208,11 @@ static struct forest *attempt(struct dependencies *dependencies, const GPtrArray
 				 g_new(uint32_t, count + 1),
 				 .forest = forest_alloc(graph->fabric) };
 
-	for (unsigned group = 0; trees && group < trees->len; group++)
-		keep_tree(&grower, trees->pdata[group]);
-	keep_tree(&grower, previous ? previous->whole : NULL);
+	for (unsigned group = 0; start.trees && group < start.trees->len; group++)
+		keep_tree(&grower, start.trees->pdata[group], start.price);
+	keep_tree(&grower, start.tree, start.price);
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t root = roots[(first + i) % count], part = graph->vertices[root].part;
+		uint32_t root = roots[(start.root + i) % count], part = graph->vertices[root].part;
 		uint32_t size = grower.reached[root] ? 0 : grow_from(&grower, root);
 
 		grower.forest->apart += MIN(size, largest[part]);
@@ -221,25 +226,69 @@ static struct forest *attempt(struct dependencies *dependencies, const GPtrArray
 	return grower.forest;
 }
 
+struct forest *forest_new_reserved(const struct dependencies *dependencies)
+{
+	const struct graph *graph = dependencies->graph;
+	const uint8_t *rootward = dependencies->tables->rootward;
+	struct forest *forest = forest_alloc(graph->fabric);
+
+	forest->apart = graph->vertex_count - graph->part_count;
+	for (uint32_t vertex = 0; rootward && vertex < graph->vertex_count; vertex++) {
+		uint32_t row = graph->vertices[vertex].row;
+		uint32_t id = dependencies_channel(dependencies, vertex, rootward[row]);
+
+		if (id == NO_CHANNEL)
+			continue;
+		forest->branches[row] =
+			(struct branch){ graph_channel_port(graph, id),
+					 graph_channel_port(graph, graph->channels[id].reverse),
+					 graph->vertices[graph->channels[id].to].row };
+		forest->apart -= forest->apart > 0;
+	}
+	list_cables(forest);
+	return forest;
+}
+
+static struct forest *try_harder(struct dependencies *dependencies, const uint32_t *roots,
+				 struct start first, struct forest *best)
+{
+	uint32_t count = dependencies->graph->vertex_count, spread = MIN(count, MOST_ROOTS);
+	struct forest *reserved = forest_new_reserved(dependencies);
+	struct start starts[4 + MOST_ROOTS] = {
+		{ first.trees, NULL, PRICE_SEARCH },
+		{ NULL, reserved->whole, PRICE_SEARCH },
+	};
+
+	for (uint32_t i = 0; i < spread; i++)
+		starts[2 + i].root = i * count / spread;
+	starts[2 + spread] = (struct start){ NULL, first.tree, PRICE_SHUNNED };
+	starts[3 + spread] = (struct start){ NULL, reserved->whole, PRICE_SHUNNED };
+	for (uint32_t i = 0; best->apart && i < 4 + spread; i++) {
+		dependencies_rank(dependencies);
+		struct forest *other = attempt(dependencies, roots, starts[i]);
+
+		if (other->apart < best->apart) {
+			forest_unref(best);
+			best = other;
+		} else {
+			forest_unref(other);
+		}
+	}
+	forest_unref(reserved);
+	return best;
+}
+
 struct forest *forest_new(struct dependencies *dependencies, const GPtrArray *trees,
 			  const struct forest *previous)
 {
-	uint32_t count = dependencies->graph->vertex_count;
 	g_autofree uint32_t *roots = roots_in_order(dependencies->graph);
-	struct forest *best = attempt(dependencies, trees, previous, roots, 0);
+	struct start start = { trees, previous ? previous->whole : NULL, PRICE_SEARCH };
+	struct forest *forest = attempt(dependencies, roots, start);
 
-	for (uint32_t i = 0; best->apart && i <= MIN(count, MOST_ATTEMPTS); i++) {
-		uint32_t first = i ? (i - 1) * count / MIN(count, MOST_ATTEMPTS) : 0;
-
-		dependencies_rank(dependencies);
-		struct forest *other = attempt(dependencies, i ? NULL : trees, NULL, roots, first);
-
-		forest_unref(other->apart < best->apart ? g_steal_pointer(&best)
-							: g_steal_pointer(&other));
-		best = best ? best : other;
-	}
-	list_cables(best);
-	return best;
+	if (forest->apart)
+		forest = try_harder(dependencies, roots, start, forest);
+	list_cables(forest);
+	return forest;
 }
 
 struct forest *forest_new_bare(const struct graph *graph)

@@ -24,6 +24,9 @@ struct forest {
 struct forest *forest_new(struct dependencies *dependencies, const GPtrArray *trees,
 			  const struct forest *previous);
 
+/* What is left of the one that the engine kept room for. Nothing is checked. */
+struct forest *forest_new_reserved(const struct dependencies *dependencies);
+
 /* One that has no cables, and so is safe with any tables. */
 struct forest *forest_new_bare(const struct graph *graph);
 

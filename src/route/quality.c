@@ -9,7 +9,7 @@
 #include "route/parallel.h"
 
 /* A longer route counts as dead. */
-enum { MOST_HOPS = 64, BATCH = 64 };
+enum { MOST_HOPS = 64, BATCH = 256 };
 
 struct host {
 	const char *name;
@@ -23,15 +23,28 @@ struct station {
 	uint32_t port_count, hosts;
 };
 
+/* The second switch of some routes to a host. */
+struct junction {
+	uint32_t routes;
+	bool arrives;
+};
+
+/* One thread's share of the loads, and what it needs for a batch of hosts. */
+struct weigher {
+	uint64_t *loads;
+	struct junction (*junctions)[BATCH]; /* [switch_index][host] */
+	uint32_t *met, met_count;	     /* those that have routes */
+};
+
 struct gauge {
 	const struct tables *tables;
-	uint32_t switch_count, port_count;
-	struct station *stations; /* by switch_index */
-	uint32_t *beyond;	  /* by port_id: the next switch, or NO_NODE */
-	GArray *hosts;		  /* struct host */
-	GArray *leaves;		  /* uint32_t: the switches that have any */
+	uint32_t rows, switch_count, port_count; /* absent switches have rows too */
+	struct station *stations;		 /* by switch_index */
+	uint32_t *beyond;			 /* by port_id: the next switch, or NO_NODE */
+	GArray *hosts;				 /* struct host */
+	GArray *leaves;				 /* uint32_t: the switches that have any */
 	unsigned threads;
-	uint64_t *loads[MOST_THREADS];
+	struct weigher weighers[MOST_THREADS];
 
 	/* Patterns are drawn one after another, and then played at the same time. */
 	uint32_t *partners; /* [pattern][host] */
@@ -67,6 +80,7 @@ static struct gauge gauge_new(const struct fabric *fabric, const struct tables *
 {
 	struct gauge gauge = {
 		.tables = tables,
+		.rows = fabric->switch_count,
 		.port_count = fabric->port_count,
 		.stations = g_new0(struct station, fabric->switch_count + 1),
 		.beyond = g_new(uint32_t, fabric->port_count + 1),
@@ -109,23 +123,59 @@ static inline int follow(const struct gauge *gauge, uint32_t at, const struct ho
 	return -1;
 }
 
+/* Routes to one host merge quickly, so each is followed only as far as its second switch. */
+static void load_leaf(const struct gauge *gauge, struct weigher *weigher, uint32_t at,
+		      const struct host *hosts, uint32_t count)
+{
+	const struct station leaf = gauge->stations[at];
+	const struct tables tables = *gauge->tables;
+	const uint32_t *beyond = gauge->beyond + leaf.port0;
+	struct junction(*junctions)[BATCH] = weigher->junctions;
+	uint64_t *loads = weigher->loads + leaf.port0;
+	port_id route[MOST_HOPS];
+
+	for (uint32_t i = 0; i < count; i++) {
+		unsigned port = tables_port(&tables, at, hosts[i].lid);
+
+		if (port > leaf.port_count || beyond[port] == NO_NODE)
+			continue;
+		struct junction *junction = &junctions[beyond[port]][i];
+
+		if (G_UNLIKELY(!junction->routes)) {
+			int hops = follow(gauge, beyond[port], &hosts[i], route);
+
+			junction->arrives = hops >= 0 && hops + 1 < MOST_HOPS;
+			weigher->met[weigher->met_count++] = beyond[port] * BATCH + i;
+		}
+		junction->routes += leaf.hosts;
+		loads[port] += junction->arrives * leaf.hosts;
+	}
+}
+
 static void load_batch(void *context, uint32_t batch, unsigned thread)
 {
 	struct gauge *gauge = context;
-	const struct host *hosts = (const struct host *)gauge->hosts->data;
+	struct weigher weigher = gauge->weighers[thread];
+	const struct host *hosts = &g_array_index(gauge->hosts, struct host, batch * BATCH);
 	port_id route[MOST_HOPS];
 
-	if (!gauge->loads[thread])
-		gauge->loads[thread] = g_new0(uint64_t, gauge->port_count);
-	uint64_t *loads = gauge->loads[thread];
+	if (!weigher.loads)
+		weigher = gauge->weighers[thread] = (struct weigher){
+			g_new0(uint64_t, gauge->port_count),
+			g_malloc0(gauge->rows * sizeof *weigher.junctions),
+			g_new(uint32_t, gauge->rows * BATCH),
+		};
+	for (uint32_t leaf = 0; leaf < gauge->leaves->len; leaf++)
+		load_leaf(gauge, &weigher, g_array_index(gauge->leaves, uint32_t, leaf), hosts,
+			  MIN(BATCH, gauge->hosts->len - batch * BATCH));
+	for (uint32_t i = 0; i < weigher.met_count; i++) {
+		uint32_t at = weigher.met[i] / BATCH, host = weigher.met[i] % BATCH;
+		struct junction *junction = &weigher.junctions[at][host];
 
-	for (uint32_t leaf = 0; leaf < gauge->leaves->len; leaf++) {
-		uint32_t at = g_array_index(gauge->leaves, uint32_t, leaf);
-
-		for (uint32_t i = batch * BATCH; i < MIN((batch + 1) * BATCH, gauge->hosts->len);
-		     i++)
-			for (int hop = follow(gauge, at, &hosts[i], route); hop-- > 0;)
-				loads[route[hop]] += gauge->stations[at].hosts;
+		for (int hop = junction->arrives ? follow(gauge, at, &hosts[host], route) : 0;
+		     hop-- > 0;)
+			weigher.loads[route[hop]] += junction->routes;
+		junction->routes = 0;
 	}
 }
 
@@ -138,14 +188,18 @@ static int by_lid(const void *a, const void *b)
 
 static uint64_t *measure_loads(struct gauge *gauge)
 {
-	uint64_t *loads = gauge->loads[0] = g_new0(uint64_t, gauge->port_count + 1);
+	uint64_t *loads = g_new0(uint64_t, gauge->port_count + 1);
 
 	g_array_sort(gauge->hosts, by_lid);
 	parallel_each(gauge->threads, (gauge->hosts->len + BATCH - 1) / BATCH, load_batch, gauge);
-	for (unsigned thread = 1; thread < gauge->threads; thread++) {
-		for (port_id port = 0; gauge->loads[thread] && port < gauge->port_count; port++)
-			loads[port] += gauge->loads[thread][port];
-		g_free(gauge->loads[thread]);
+	for (unsigned thread = 0; thread < gauge->threads; thread++) {
+		const struct weigher *weigher = &gauge->weighers[thread];
+
+		for (port_id port = 0; weigher->loads && port < gauge->port_count; port++)
+			loads[port] += weigher->loads[port];
+		g_free(weigher->loads);
+		g_free(weigher->junctions);
+		g_free(weigher->met);
 	}
 	return loads;
 }

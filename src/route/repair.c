@@ -137,6 +137,13 @@ static GArray *shunned_channels(const struct graph *graph)
 	return channels;
 }
 
+bool repair_has_shunned(const struct graph *graph)
+{
+	g_autoptr(GArray) shunned = shunned_channels(graph);
+
+	return shunned->len;
+}
+
 /* The vertices that send a LID over a shunned cable. */
 static void find_stranded(const struct dependencies *dependencies, uint32_t lid,
 			  const GArray *shunned, GArray *found)

@@ -22,6 +22,8 @@ struct repair_result repair_shunned(struct draft *draft);
  */
 struct repair_result repair_by_example(struct draft *draft);
 
+bool repair_has_shunned(const struct graph *graph);
+
 /* Entries that name a shunned cable, though other cables join their switch to the LID. */
 uint64_t repair_count_stranded(const struct dependencies *dependencies);
 

@@ -27,6 +27,7 @@ struct place {
 	uint32_t old, out;	/* channels; while open, `out` is the best on offer */
 	uint32_t hops, shunned; /* on the way from here */
 	uint64_t load, offer;
+	bool busy; /* traffic between hosts came through here */
 };
 
 struct offer {
@@ -142,13 +143,16 @@ static uint64_t appraise(const struct rerouter *rerouter, uint32_t id, const str
 {
 	const struct channel *channel = &rerouter->graph->channels[id];
 	enum turn_state turn = dependencies_state(rerouter->dependencies, id, next->out);
-	bool changes = id != rerouter->places[channel->from].old;
+	const struct place *place = &rerouter->places[channel->from];
+	bool changes = id != place->old;
 	uint64_t cost = next->hops + 1, shunned = next->shunned + channel->shunned;
 
 	if (turn == TURN_REFUSED)
 		return NO_OFFER;
-	if (!rerouter->to_host)
-		cost += changes * CHANGE_COST + (turn != TURN_USED) * NEW_TURN_COST;
+	if (!place->busy && place->old != NO_CHANNEL)
+		cost += changes * CHANGE_COST;
+	if (!rerouter->to_host && turn != TURN_USED)
+		cost += NEW_TURN_COST;
 	if (turn == TURN_BACKWARD &&
 	    (!rerouter->to_host || !rerouter->graph->vertices[channel->from].hosts ||
 	     rerouter->dependencies->effort > EFFORT_FOR_QUALITY))
@@ -249,6 +253,14 @@ static void begin(struct rerouter *rerouter, uint32_t lid, GArray *affected)
 				g_array_append_val(affected, before);
 			}
 		}
+	for (unsigned i = affected->len; rerouter->to_host && i-- > 0;) {
+		uint32_t vertex = g_array_index(affected, uint32_t, i);
+		struct place *place = &rerouter->places[vertex];
+
+		place->busy |= graph->vertices[vertex].hosts > 0;
+		if (place->old != NO_CHANNEL)
+			rerouter->places[graph->channels[place->old].to].busy |= place->busy;
+	}
 	draft_touch(rerouter->draft, g_array_index(affected, uint32_t, 0), lid);
 }
 
@@ -319,13 +331,9 @@ bool reroute_shunned(struct rerouter *rerouter, uint32_t lid, GArray *seeds)
 	bool settled = settle_all(rerouter, seeds) == 0;
 
 	for (unsigned i = 0; settled && i < seeds->len; i++) {
-		uint32_t vertex = g_array_index(seeds, uint32_t, i);
+		const struct place *place = &rerouter->places[g_array_index(seeds, uint32_t, i)];
 
-		gain -= rerouter->places[vertex].shunned;
-		for (uint32_t out;
-		     (out = dependencies_out(rerouter->dependencies, vertex, lid)) != NO_CHANNEL;
-		     vertex = channels[out].to)
-			gain += channels[out].shunned;
+		gain += channels[place->old].shunned - channels[place->out].shunned;
 	}
 	if (gain > 0) {
 		count_turns(rerouter, seeds, -1);

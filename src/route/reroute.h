@@ -14,7 +14,8 @@ void rerouter_free(struct rerouter *rerouter);
  */
 uint32_t reroute_broken(struct rerouter *rerouter, uint32_t lid, GArray *seeds);
 
-/* The same for routes that work. False, with nothing changed, unless shunned cables get less. */
+/* The same for routes that work. False, with nothing changed, unless fewer are on shunned cables.
+ */
 bool reroute_shunned(struct rerouter *rerouter, uint32_t lid, GArray *seeds);
 
 /* Lets a vertex that discards a LID through, by changing the entry of a neighbour too. */

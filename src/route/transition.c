@@ -308,6 +308,13 @@ static bool make_wave(struct planner *planner,
 	return close_wave(planner);
 }
 
+/* Other entries, once moved, might bar the ones whose turns must end. */
+static void move_if_contrary(struct planner *planner, struct change *change, uint32_t lid)
+{
+	if (makes_contrary_turn(planner, change->goal.vertex, lid, false))
+		move_entry(planner, change, lid);
+}
+
 static void move_what_can(struct planner *planner, unsigned most_waves)
 {
 	for (unsigned waves = 0; planner->count && waves < most_waves; waves++) {
@@ -350,6 +357,10 @@ bool transition_plan(struct transition *transition, GArray *goals, enum transiti
 		make_wave(&planner, discard_if_cyclic);
 		dependencies_rank(dependencies);
 	}
+	for (unsigned waves = 0; goal_ranks && licence == DISCARD_DEAD && waves < MOST_WAVES / 4;
+	     waves++)
+		if (!make_wave(&planner, move_if_contrary))
+			break;
 	move_what_can(&planner, MOST_WAVES);
 	if (make_wave(&planner, discard_if_dead))
 		move_what_can(&planner, MOST_WAVES);

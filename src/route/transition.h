@@ -19,8 +19,8 @@ enum transition_licence {
 /*
  * Adds waves that lead toward the goals (struct block_goal), whose bytes must outlast them, and
  * tells whether they get there. The tables must be ranked, and the goals free of cycles together
- * with whatever else is counted. DISCARD_ANYTHING always gets there, needs `goal_ranks`, which
- * order the goals' channels, and can start from tables that have cycles.
+ * with whatever else is counted. `goal_ranks` order the goals' channels, and may be NULL.
+ * DISCARD_ANYTHING needs them, always gets there, and can start from tables that have cycles.
  */
 bool transition_plan(struct transition *transition, GArray *goals, enum transition_licence licence,
 		     const uint64_t *goal_ranks);

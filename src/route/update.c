@@ -14,6 +14,9 @@
 
 enum { MOST_DRAIN_ROUNDS = 6 };
 
+/* If more than one block in so many changes, it pays to ask whether they can all go at once. */
+enum { MANY_SHARE = 16 };
+
 /* Hosts that come one by one are routed well enough. A crowd calls for a fresh routing. */
 enum { CROWD_HOSTS = 16, CROWD_SHARE = 8 };
 
@@ -24,6 +27,8 @@ struct updater {
 	unsigned threads;
 	struct tables *in_force; /* at the size that the new tables will have */
 	const GPtrArray *trees;	 /* that are counted in the transition's dependencies */
+	GPtrArray *reserved;	 /* the trees in force and their whole forest */
+	bool cyclic;		 /* the tables in force are, if taken as one lane */
 	struct transition transition;
 	struct routing *routing; /* NULL until a fresh one is needed */
 	struct tables *fresh;	 /* its tables, at that size */
@@ -104,18 +109,27 @@ static void count_trees(struct updater *updater, const GPtrArray *trees)
 	updater->trees = trees;
 }
 
-/* Starts a plan from the tables in force. False if they have a loop even without their trees. */
-static bool start_plan(struct updater *updater)
+/*
+ * Starts a plan from the tables in force. False if they have a loop even without their trees. With
+ * `whole_forest`, the plan also leaves room for the parts of the forest that no group uses yet.
+ */
+static bool start_plan(struct updater *updater, bool whole_forest)
 {
 	forget_plan(updater);
 	updater->transition.dependencies =
 		dependencies_new(updater->graph, updater->in_force, updater->threads);
+	if (whole_forest) {
+		count_trees(updater, updater->reserved);
+		if (dependencies_rank(updater->transition.dependencies))
+			return true;
+	}
 	count_trees(updater, updater->request->trees);
-	if (dependencies_rank(updater->transition.dependencies))
+	if (dependencies_rank(updater->transition.dependencies) || updater->in_force->lanes)
 		return true;
 	count_trees(updater, NULL);
 	updater->update->clear_trees_first = updater->request->trees;
-	return dependencies_rank(updater->transition.dependencies);
+	updater->cyclic = !dependencies_rank(updater->transition.dependencies);
+	return !updater->cyclic;
 }
 
 /* Takes the dependencies as those of the tables that the plan ends with. */
@@ -174,7 +188,6 @@ static void drain(struct updater *updater)
 	     round < MOST_DRAIN_ROUNDS && waves->len != before; round++) {
 		before = waves->len;
 		carry_out(updater, repair_shunned, &result);
-		updater->update->balance_owed |= waves->len != before;
 	}
 }
 
@@ -182,10 +195,8 @@ static bool mend(struct updater *updater)
 {
 	struct repair_result result;
 
-	if (!start_plan(updater)) {
-		note(updater, "the tables in force hold a loop, and are replaced");
+	if (!start_plan(updater, true))
 		return false;
-	}
 	if (!carry_out(updater, repair_broken, &result)) {
 		note(updater, "no local repair is free of credit loops, so all is routed afresh");
 		return false;
@@ -202,7 +213,7 @@ static bool mend_by_example(struct updater *updater)
 {
 	struct transition *transition = &updater->transition;
 
-	if (!start_plan(updater) && !updater->in_force->lanes)
+	if (!start_plan(updater, true))
 		return false;
 	struct draft *draft = draft_new(transition->dependencies, updater->threads);
 	struct repair_result result = repair_by_example(draft);
@@ -252,9 +263,16 @@ static bool move_to_fresh(struct updater *updater, enum transition_licence licen
 	g_autoptr(GArray) goals = transition_goals(transition->dependencies, fresh);
 	bool lanes = now->lanes || fresh->lanes, forced = licence == DISCARD_ANYTHING, there = true;
 
-	if (!goals->len ||
-	    ((lanes || !any_doubt(transition->dependencies)) && mixes_safely(updater, fresh, now) &&
-	     (!now->lanes || mixes_safely(updater, now, fresh)))) {
+	bool many = goals->len >
+		    updater->graph->vertex_count * (fresh->stride / LFT_BLOCK_LIDS) / MANY_SHARE;
+
+	if (lanes) {
+		count_trees(updater, updater->request->trees);
+		updater->update->clear_trees_first = false;
+	}
+	if ((!goals->len && !lanes) || ((lanes || (many && !any_doubt(transition->dependencies))) &&
+					mixes_safely(updater, fresh, now) &&
+					(!now->lanes || mixes_safely(updater, now, fresh)))) {
 		transition_leap(transition, goals, false);
 	} else if (lanes) {
 		if ((there = forced))
@@ -280,63 +298,82 @@ static bool move_to_fresh(struct updater *updater, enum transition_licence licen
 	return there;
 }
 
-/* Balance is no reason to cut anyone off, nor to end up halfway and worse off. */
-static void rebalance(struct updater *updater)
+/* Takes the forest, and the verdict on the plan's last tables with it. */
+static bool judge_with(struct updater *updater, struct forest *forest)
 {
-	const struct fabric *fabric = updater->request->fabric;
-	struct transition *transition = &updater->transition;
-	bool named = engine_asked_for(updater->request->policy) != ENGINE_AUTO;
+	struct update *update = updater->update;
+	g_autoptr(GPtrArray) trees = forest_as_trees(forest);
 
-	if (!route_afresh(updater) ||
-	    !(named ||
-	      balance_calls_for(transition->dependencies, updater->fresh, updater->threads)))
-		return;
-	if (move_to_fresh(updater, DISCARD_DEAD))
-		return;
-	if (!is_rigid(updater->request->policy) &&
-	    balance_gain(fabric, updater->in_force, transition->dependencies->tables,
-			 updater->threads) > 0) {
-		note(updater, "some routes stay as they are: moving them would interrupt traffic");
-		return;
-	}
-	note(updater, "the routes stay as they are: a fresh routing would interrupt traffic");
-	updater->update->method = UPDATE_KEPT;
-	start_plan(updater);
-}
-
-static void plant_forest(struct updater *updater)
-{
-	const struct update_request *request = updater->request;
-	struct dependencies *dependencies = updater->transition.dependencies;
-
-	count_trees(updater, NULL);
-	forest_unref(updater->update->forest);
-	updater->update->forest =
-		dependencies_rank(dependencies)
-			? forest_new(dependencies, request->trees, request->forest)
-			: forest_new_bare(updater->graph);
+	forest_unref(update->forest);
+	verdict_free(update->verdict);
+	update->forest = forest;
+	update->verdict = judge(updater, updater->transition.dependencies->tables,
+				(struct verify_options){ trees });
+	return update->verdict->safe;
 }
 
 /* Makes the plan's last tables the update's, if they pass. */
 static bool conclude(struct updater *updater)
 {
+	const struct update_request *request = updater->request;
+	struct dependencies *dependencies = updater->transition.dependencies;
+	const struct tables *tables = dependencies->tables;
 	struct update *update = updater->update;
-	const struct tables *tables = updater->transition.dependencies->tables;
 
-	plant_forest(updater);
-	g_autoptr(GPtrArray) trees = forest_as_trees(update->forest);
-
-	verdict_free(update->verdict);
-	update->verdict = judge(updater, tables, (struct verify_options){ trees });
-	if (!update->verdict->safe && tables->lanes) {
-		forest_unref(update->forest);
-		update->forest = forest_new_bare(updater->graph);
-		verdict_free(update->verdict);
-		update->verdict = judge(updater, tables, (struct verify_options){ 0 });
-	}
-	if (update->verdict->safe)
-		update->tables = tables_ref(tables);
+	count_trees(updater, NULL);
+	judge_with(updater, dependencies_rank(dependencies)
+				    ? forest_new(dependencies, request->trees, request->forest)
+				    : forest_new_reserved(dependencies));
+	/* A forest is grown as if its packets kept to lane 0, which they need not do. */
+	if (tables->lanes && (!update->verdict->safe || update->forest->apart) &&
+	    !judge_with(updater, forest_new_reserved(dependencies)))
+		judge_with(updater, forest_new_bare(updater->graph));
+	tables_unref(update->tables);
+	update->tables = update->verdict->safe ? tables_ref(tables) : NULL;
 	return update->verdict->safe;
+}
+
+/* Whether the forest has lost switches that it could reach before. */
+static bool forest_is_torn(const struct updater *updater)
+{
+	const struct forest *before = updater->request->forest;
+
+	return updater->update->forest->apart > (before ? before->apart : 0);
+}
+
+/* Balance is no reason to cut anyone off, nor to end up halfway and worse off. */
+static bool try_fresh(struct updater *updater, bool rigid)
+{
+	struct update *update = updater->update;
+
+	count_trees(updater, update->clear_trees_first ? NULL : updater->request->trees);
+	bool there = move_to_fresh(updater, DISCARD_DEAD);
+	const struct tables *reached = updater->transition.dependencies->tables;
+
+	if ((there ||
+	     (!rigid && updater->transition.waves->len &&
+	      balance_improves(updater->graph, updater->in_force, reached, updater->threads))) &&
+	    !balance_undoes_drain(updater->graph, updater->in_force, reached) &&
+	    conclude(updater) && !forest_is_torn(updater)) {
+		update->balance_owed = !there;
+		return true;
+	}
+	note(updater, "a fresh routing is not taken: the way to it would interrupt traffic");
+	update->method = UPDATE_KEPT;
+	start_plan(updater, true);
+	return false;
+}
+
+/* A site that names an engine wants that engine's routes, however good the mended ones are. */
+static bool wants_fresh(struct updater *updater, bool rigid)
+{
+	const struct dependencies *dependencies = updater->transition.dependencies;
+
+	if (updater->request->goal != UPDATE_REBALANCE)
+		return rigid && repair_count_stranded(dependencies) && route_afresh(updater);
+	return route_afresh(updater) &&
+	       (engine_asked_for(updater->request->policy) != ENGINE_AUTO ||
+		balance_calls_for(dependencies, updater->fresh, updater->threads));
 }
 
 static bool keep_or_mend(struct updater *updater)
@@ -344,26 +381,34 @@ static bool keep_or_mend(struct updater *updater)
 	const struct update_request *request = updater->request;
 	struct update *update = updater->update;
 	bool rigid = is_rigid(request->policy) || updater->in_force->lanes;
+	bool named = engine_asked_for(request->policy) != ENGINE_AUTO;
 
 	if (!(rigid ? mend_by_example(updater) : mend(updater)))
 		return false;
-	const struct dependencies *dependencies = updater->transition.dependencies;
 	bool untouched = !updater->transition.waves->len;
 
-	if (untouched && request->goal == UPDATE_REBALANCE)
-		rebalance(updater);
-	else if (rigid && repair_count_stranded(dependencies) && untouched && route_afresh(updater))
-		move_to_fresh(updater, DISCARD_DEAD);
+	if (request->goal == UPDATE_REBALANCE)
+		update->balance_owed = !untouched;
 	else
-		update->balance_owed |= request->goal == UPDATE_REBALANCE ||
-					balance_has_idle_cable(dependencies) ||
-					(request->goal == UPDATE_ADOPT &&
-					 engine_asked_for(request->policy) != ENGINE_AUTO);
-	if (conclude(updater))
+		update->balance_owed |= balance_has_idle_cable(updater->transition.dependencies) ||
+					(request->goal == UPDATE_ADOPT && named);
+	if (untouched && wants_fresh(updater, rigid) && try_fresh(updater, rigid))
 		return true;
-	g_autofree char *summary = verdict_summary(update->verdict);
+	if (untouched && !named && !rigid && request->goal == UPDATE_REBALANCE) {
+		struct repair_result result;
 
-	note(updater, "the tables in force cannot be kept: %s", summary);
+		carry_out(updater, balance_spread, &result);
+		update->balance_owed = updater->transition.waves->len;
+	}
+	if (!conclude(updater)) {
+		g_autofree char *summary = verdict_summary(update->verdict);
+
+		note(updater, "the tables in force cannot be kept: %s", summary);
+		return false;
+	}
+	if (rigid || !forest_is_torn(updater))
+		return true;
+	note(updater, "the routes leave no room for multicast, so all is routed afresh");
 	return false;
 }
 
@@ -374,12 +419,13 @@ static bool replace(struct updater *updater)
 	update->balance_owed = false;
 	update->method = UPDATE_ROUTED;
 	if (!route_afresh(updater)) {
+		tables_unref(g_steal_pointer(&update->tables));
 		verdict_free(update->verdict);
 		update->verdict = g_steal_pointer(&updater->routing->verdict);
 		return false;
 	}
 	if (updater->in_force) {
-		start_plan(updater);
+		start_plan(updater, false);
 		move_to_fresh(updater, DISCARD_ANYTHING);
 	} else {
 		land_on(updater,
@@ -405,10 +451,17 @@ static void sum_up(struct updater *updater)
 		update->method = UPDATE_REPAIRED;
 	update->goal_tables = tables_ref(updater->fresh ? updater->fresh : update->tables);
 	update->stranded = repair_count_stranded(updater->transition.dependencies);
+	/* Trees that move, and routes that have, may be all that stood in the way of a drain. */
+	if (repair_has_shunned(updater->graph) &&
+	    (update->cold || update->write_count ||
+	     !forest_equal(update->forest, updater->request->forest)))
+		update->balance_owed = true;
 	if (update->stranded)
 		note(updater,
 		     "%" PRIu64 " entries stay on shunned cables: no safe way off was found",
 		     update->stranded);
+	if (updater->cyclic && update->write_count)
+		note(updater, "the tables in force hold a loop, and are replaced");
 	if (update->disruptive)
 		note(updater,
 		     "no safe order keeps every route, so some are discarded for a moment");
@@ -428,6 +481,9 @@ struct update *update_routes(const struct update_request *request)
 	update->storage = g_ptr_array_new_with_free_func(g_free);
 	updater.transition.waves = g_array_new(false, false, sizeof(struct wave));
 	updater.transition.storage = update->storage;
+	updater.reserved = forest_as_trees(request->forest);
+	if (request->trees)
+		g_ptr_array_extend(updater.reserved, (GPtrArray *)request->trees, NULL, NULL);
 	if (request->in_force)
 		updater.in_force =
 			fit(request->fabric, request->in_force, request->in_force->top_lid);
@@ -440,6 +496,7 @@ struct update *update_routes(const struct update_request *request)
 
 	dependencies_free(updater.transition.dependencies);
 	g_array_unref(updater.transition.waves);
+	g_ptr_array_unref(updater.reserved);
 	routing_free(updater.routing);
 	tables_unref(updater.fresh);
 	tables_unref(updater.in_force);

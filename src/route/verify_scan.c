@@ -14,15 +14,14 @@ struct tally {
 
 struct scan {
 	struct inspection *it;
-	uint32_t tiles_down;
+	const struct tables *first, *second; /* that a turn's two entries come from */
+	uint32_t top, tiles_down;
 	uint8_t *missing_row;
 	struct tally *tallies; /* by thread */
 };
 
-static const uint8_t *row_of(const struct scan *scan, uint32_t at)
+static const uint8_t *row_of(const struct scan *scan, const struct tables *tables, uint32_t at)
 {
-	const struct tables *tables = scan->it->tables;
-
 	return at < tables->switch_count ? tables_row(tables, at) : scan->missing_row;
 }
 
@@ -58,10 +57,10 @@ static void scan_row(const struct scan *scan, struct tally *tally, uint32_t at, 
 {
 	struct inspection *it = scan->it;
 	const struct inspected_switch *here = &it->switches[at];
-	const uint8_t *row = row_of(scan, at);
+	const uint8_t *row = row_of(scan, scan->first, at);
 
 	port_mask_each(port, &here->to_switches)
-		tally->next_row[port] = row_of(scan, it->beyond[here->port0 + port]);
+		tally->next_row[port] = row_of(scan, scan->second, it->beyond[here->port0 + port]);
 #pragma GCC unroll 8
 	for (size_t lid = first; lid < end; lid++) {
 		size_t port = row[lid];
@@ -69,7 +68,7 @@ static void scan_row(const struct scan *scan, struct tally *tally, uint32_t at, 
 
 		if (G_LIKELY(next))
 			tally->taken[port][next[lid]] = 1;
-		else
+		else if (scan->first == it->tables)
 			check_delivery(it, at, lid, port);
 	}
 	port_mask_each(port, &here->to_switches) {
@@ -93,7 +92,7 @@ static void scan_tile(void *context, uint32_t tile, unsigned thread)
 	for (uint32_t at = first; at < MIN(first + TILE_SWITCHES, it->switch_count); at++)
 		if (it->switches[at].part != NO_NODE)
 			scan_row(scan, &scan->tallies[thread], at, MAX(lid, 1),
-				 MIN(lid + TILE_LIDS, it->tables->top_lid + 1));
+				 MIN(lid + TILE_LIDS, scan->top + 1));
 }
 
 struct port_mask inspection_choices(const struct inspection *it, uint32_t at, uint32_t lid)
@@ -110,20 +109,38 @@ struct port_mask inspection_choices(const struct inspection *it, uint32_t at, ui
 	return mask;
 }
 
+/* Equal for two LIDs only if their choices at the switch are. */
+static uint32_t choice_key(const struct inspection *it, uint32_t at, uint32_t lid)
+{
+	const struct port_groups *groups = it->options.groups;
+	const struct port_mask *group = port_groups_find(groups, at, lid);
+	unsigned port = tables_port(it->tables, at, lid);
+
+	if (!port_mask_has(&it->switches[at].to_switches, port) ||
+	    (group && port_mask_has(group, port)))
+		port = LFT_DISCARD;
+	return 1U << 24 | tables_port(groups->of_lid, at, lid) << 16 | port << 8 |
+	       (it->options.mixed_with ? tables_port(it->options.mixed_with, at, lid) : 0);
+}
+
 /* Neighbouring LIDs mostly have the same groups everywhere, and then add nothing. */
-static void scan_choices(void *context, uint32_t block, unsigned thread G_GNUC_UNUSED)
+static void scan_groups(void *context, uint32_t block, unsigned thread G_GNUC_UNUSED)
 {
 	struct inspection *it = context;
 	g_autofree struct port_mask *choices = g_new0(struct port_mask, it->switch_count + 1);
+	g_autofree uint32_t *keys = g_new0(uint32_t, it->switch_count + 1);
 
 	for (uint32_t lid = MAX(block * LFT_BLOCK_LIDS, 1); lid / LFT_BLOCK_LIDS == block; lid++) {
 		bool differs = false;
 
 		for (uint32_t at = 0; at < it->switch_count; at++) {
-			struct port_mask mask = inspection_choices(it, at, lid);
+			uint32_t key = choice_key(it, at, lid);
 
-			differs |= memcmp(&mask, &choices[at], sizeof mask) != 0;
-			choices[at] = mask;
+			if (key == keys[at])
+				continue;
+			keys[at] = key;
+			choices[at] = inspection_choices(it, at, lid);
+			differs = true;
 		}
 		for (uint32_t at = 0; differs && at < it->switch_count; at++)
 			port_mask_each(number, &choices[at]) {
@@ -136,21 +153,32 @@ static void scan_choices(void *context, uint32_t block, unsigned thread G_GNUC_U
 	}
 }
 
+static void scan_pair(struct inspection *it, const struct tables *first,
+		      const struct tables *second)
+{
+	uint32_t top = MIN(first->top_lid, second->top_lid);
+	g_autofree uint8_t *missing_row = g_malloc(top + 1);
+	g_autofree struct tally *tallies = g_new0(struct tally, it->threads);
+	struct scan scan = { it,	  first,  second, top, it->switch_count / TILE_SWITCHES + 1,
+			     missing_row, tallies };
+
+	memset(missing_row, LFT_DISCARD, top + 1);
+	parallel_each(it->threads, scan.tiles_down * (top / TILE_LIDS + 1), scan_tile, &scan);
+}
+
 void inspection_scan(struct inspection *it)
 {
 	const struct tables *other = it->options.mixed_with;
-	uint32_t top = it->tables->top_lid;
-	struct scan scan = { it, it->switch_count / TILE_SWITCHES + 1, g_malloc(top + 1),
-			     g_new0(struct tally, it->threads) };
 
-	memset(scan.missing_row, LFT_DISCARD, top + 1);
-	parallel_each(it->threads, scan.tiles_down * (top / TILE_LIDS + 1), scan_tile, &scan);
-	if (other || it->options.groups)
-		parallel_each(it->threads,
-			      MAX(top, other ? other->top_lid : 0) / LFT_BLOCK_LIDS + 1,
-			      scan_choices, it);
-	g_free(scan.tallies);
-	g_free(scan.missing_row);
+	scan_pair(it, it->tables, it->tables);
+	if (other) {
+		scan_pair(it, it->tables, other);
+		scan_pair(it, other, it->tables);
+		scan_pair(it, other, other);
+	}
+	if (it->options.groups)
+		parallel_each(it->threads, it->options.groups->of_lid->stride / LFT_BLOCK_LIDS,
+			      scan_groups, it);
 }
 
 /* The lanes on which a tree's packets can leave by a port, as a mask. */

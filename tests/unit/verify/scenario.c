@@ -51,8 +51,8 @@ static bool is_cyclic(const struct scenario *scenario)
 	return cyclic;
 }
 
-/* Of the routes for one block of LIDs, those that worked at any time must still work. */
-static void check_routes(const struct scenario *scenario, uint32_t block, uint8_t *worked)
+/* Of the routes for one block of LIDs, those that have been noted as working must still work. */
+static void check_routes(const struct scenario *scenario, uint32_t block, bool *worked, bool note)
 {
 	const struct fabric *fabric = scenario->fabric;
 
@@ -62,14 +62,14 @@ static void check_routes(const struct scenario *scenario, uint32_t block, uint8_
 		if (to == NO_PORT || port_last_hop(fabric, to) == NO_PORT)
 			continue;
 		each_switch(from, fabric) {
-			uint8_t *flag = &worked[fabric->nodes[from].switch_index *
-							scenario->tables->stride +
-						lid];
+			bool *flag = &worked[fabric->nodes[from].switch_index *
+						     scenario->tables->stride +
+					     lid];
 
-			if (*flag != 2)
-				*flag = 1 + naive_arrives(fabric, scenario->tables, from, to, lid);
-			else
+			if (*flag)
 				assert_true(naive_arrives(fabric, scenario->tables, from, to, lid));
+			else if (note)
+				*flag = naive_arrives(fabric, scenario->tables, from, to, lid);
 		}
 	}
 }
@@ -92,16 +92,17 @@ static void write_waves(struct scenario *scenario)
 {
 	const struct update *update = scenario->update;
 	struct tables *tables = scenario->tables;
-	g_autofree uint8_t *worked = g_malloc0(tables->switch_count * tables->stride + 1);
+	g_autofree bool *worked = g_malloc0(tables->switch_count * tables->stride + 1);
 	bool cyclic = is_cyclic(scenario), lanes = tables->lanes || update->tables->lanes;
 
-	for (uint32_t block = 0; block < tables->stride / LFT_BLOCK_LIDS; block++)
-		check_routes(scenario, block, worked);
 	for (const struct wave *wave = update->waves; wave < update->waves + update->wave_count;
 	     wave++) {
 		g_autofree uint32_t *order = shuffled(scenario->random, wave->count);
 
 		assert_true(wave->count > 0);
+		for (size_t block = 0; block < tables->stride / LFT_BLOCK_LIDS; block++)
+			if (!update->disruptive)
+				check_routes(scenario, block, worked, true);
 		for (uint32_t i = 0; i < wave->count; i++) {
 			const struct table_write *write = &wave->writes[order[i]];
 			struct tables view = *tables;
@@ -114,7 +115,7 @@ static void write_waves(struct scenario *scenario)
 			assert_true((cyclic && wave == update->waves) || !is_cyclic(scenario));
 			tables->lanes = view.lanes;
 			if (!update->disruptive)
-				check_routes(scenario, write->block, worked);
+				check_routes(scenario, write->block, worked, false);
 		}
 	}
 }

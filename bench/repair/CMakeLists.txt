@@ -1,0 +1,3 @@
+add_executable(cut_cables cut_cables.c)
+target_link_libraries(cut_cables weft_files weft_route)
+set_target_properties(cut_cables PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
