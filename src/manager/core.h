@@ -86,6 +86,7 @@ struct manager {
 	struct round *round;
 	struct election *election;
 	struct unicast *unicast;
+	struct opa_state *opa; /* NULL until that dialect needs it */
 	struct trees *trees;
 	GHashTable *trap_rates; /* see traps.c */
 	GHashTable *aliases;	/* by port_id */
@@ -124,9 +125,6 @@ static inline struct port_notes *notes_of(const struct manager *manager, port_id
 		if (to_->calls->call)                                                 \
 			to_->calls->call(to_->context, __VA_ARGS__);                  \
 	}
-
-/* Either way the round first waits for what the stage has asked. */
-enum stage_result { STAGE_NEXT, STAGE_AGAIN, STAGE_END_ROUND };
 
 /* round.c */
 struct round *round_new(void);

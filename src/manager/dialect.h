@@ -40,6 +40,9 @@ struct multicast_layout {
 	uint32_t (*modifier)(uint32_t block, unsigned position);
 };
 
+/* Either way the round first waits for what the stage has asked. */
+enum stage_result { STAGE_NEXT, STAGE_AGAIN, STAGE_END_ROUND };
+
 /* Functions marked "optional" may be NULL. */
 struct manager_dialect {
 	enum dialect id;
@@ -85,6 +88,10 @@ struct manager_dialect {
 	plan_fn *write_links;	 /* ports_write_links(), or the same in fewer packets */
 	plan_fn *arm, *activate; /* ports_arm() and ports_activate(), likewise */
 	plan_fn *write_extras;	 /* optional: what needs Active ports, such as congestion control */
+	/* Optional: the last stage of any round that may have changed the routes. */
+	enum stage_result (*adapt)(struct manager *manager);
+	/* Optional: a round has been abandoned, as it also is at the end. Frees what was kept. */
+	void (*forget)(struct manager *manager);
 };
 
 extern const struct manager_dialect ib_dialect, opa_dialect;

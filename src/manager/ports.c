@@ -44,8 +44,7 @@ unsigned ports_compose(struct manager *manager, port_id port, enum port_state st
 	return changes;
 }
 
-/* Known, answering, up, and if it is an end port then with a LID. */
-static bool is_writable(const struct manager *manager, port_id port)
+bool ports_is_writable(const struct manager *manager, port_id port)
 {
 	const struct fabric *fabric = manager->fabric;
 
@@ -59,11 +58,11 @@ bool ports_ready_for(const struct manager *manager, port_id port, enum port_stat
 {
 	const struct port *near = &manager->fabric->ports[port];
 
-	if (near->state != state - 1 || !is_writable(manager, port))
+	if (near->state != state - 1 || !ports_is_writable(manager, port))
 		return false;
 	if (!near->number)
 		return port_node(manager->fabric, port)->enhanced_port0;
-	return is_writable(manager, near->peer) &&
+	return ports_is_writable(manager, near->peer) &&
 	       manager->fabric->ports[near->peer].state >= near->state;
 }
 
@@ -163,7 +162,7 @@ void ports_write_addresses(struct manager *manager, node_id node)
 
 	each_port_of(port, manager, node)
 	{
-		if (!port_is_live_end(manager->fabric, port) || !is_writable(manager, port) ||
+		if (!port_is_live_end(manager->fabric, port) || !ports_is_writable(manager, port) ||
 		    !(ports_compose(manager, port, PORT_KEEP, info) & CHANGE_ADDRESS))
 			continue;
 		/* A host that had another manager has memberships that we know nothing of. */
@@ -181,7 +180,7 @@ void ports_write_links(struct manager *manager, node_id node)
 	uint8_t info[PORT_INFO_MAX_SIZE];
 
 	each_port_of(port, manager,
-		     node) if (is_writable(manager, port) &&
+		     node) if (ports_is_writable(manager, port) &&
 			       ports_need_link_set(manager, port,
 						   ports_compose(manager, port, PORT_KEEP, info)))
 		send_set(manager, port, info);
@@ -216,7 +215,7 @@ void ports_reregister(struct manager *manager, node_id node)
 		notes_of(manager, port)->reregister = false;
 		if (!wanted || end->state != PORT_ACTIVE ||
 		    !(end->capabilities & CAP_CLIENT_REREGISTER) ||
-		    manager->options->no_clients_rereg || !is_writable(manager, port))
+		    manager->options->no_clients_rereg || !ports_is_writable(manager, port))
 			continue;
 		manager_notify(manager, reregistered, port);
 		ports_compose(manager, port, PORT_KEEP, info);

@@ -12,6 +12,9 @@ enum { PORT_INFO_MAX_SIZE = 248, PORT_REFUSALS_TO_GIVE_UP = 3 };
 enum port_change { CHANGE_ADDRESS = 1, CHANGE_LINK = 2, CHANGE_BEFORE_ARMING = 4 };
 unsigned ports_compose(struct manager *manager, port_id port, enum port_state state, uint8_t *info);
 
+/* Known, answering, up, and if it is an end port then with a LID. */
+bool ports_is_writable(const struct manager *manager, port_id port);
+
 /* True if the port should now be moved to Armed or Active. */
 bool ports_ready_for(const struct manager *manager, port_id port, enum port_state state);
 

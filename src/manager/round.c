@@ -321,6 +321,8 @@ void round_abandon(struct manager *manager)
 		agent_of(manager, node)->failed = false;
 	}
 	unicast_abandon(manager);
+	if (manager->dialect && manager->dialect->forget)
+		manager->dialect->forget(manager);
 	manager_adopt_policy(manager);
 }
 

@@ -137,6 +137,11 @@ static enum stage_result write_extras(struct manager *manager)
 	return plan_dirty(manager, manager->dialect->write_extras);
 }
 
+static enum stage_result adapt(struct manager *manager)
+{
+	return manager->dialect->adapt ? manager->dialect->adapt(manager) : STAGE_NEXT;
+}
+
 enum {
 	ROUTES = REASON_CHANGE | REASON_REROUTE | REASON_REBALANCE,
 	TREES = ROUTES | REASON_MEMBERS,
@@ -163,6 +168,7 @@ const struct stage managing_stages[] = {
 	{ arm, PHASE_ACTIVATE, REASON_CHANGE },
 	{ activate, PHASE_ACTIVATE, REASON_CHANGE },
 	{ write_extras, PHASE_ACTIVATE, REASON_CHANGE },
+	{ adapt, PHASE_TABLES, ROUTES },
 	{ NULL },
 };
 

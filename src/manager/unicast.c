@@ -47,6 +47,11 @@ const struct tables *unicast_installed(const struct manager *manager)
 	return manager->read_only ? manager->unicast->in_force : manager->unicast->installed;
 }
 
+const struct forest *unicast_forest(const struct manager *manager)
+{
+	return manager->unicast->forest;
+}
+
 const struct update *unicast_update(const struct manager *manager)
 {
 	return manager->unicast->update;

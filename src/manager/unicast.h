@@ -3,6 +3,7 @@
 
 #include "manager/core.h"
 
+struct forest;
 struct update;
 
 struct unicast *unicast_new(void);
@@ -10,6 +11,9 @@ void unicast_free(struct manager *manager);
 
 /* Verified and installed; NULL before the first routes. A read-only manager has those it found. */
 const struct tables *unicast_installed(const struct manager *manager);
+
+/* The one that goes with those tables, or NULL. */
+const struct forest *unicast_forest(const struct manager *manager);
 
 /* From routing until the last wave the update under way, otherwise NULL. */
 const struct update *unicast_update(const struct manager *manager);

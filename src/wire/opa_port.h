@@ -162,6 +162,15 @@ enum opa_init_reason {
 	OPA_INIT_INCAPABLE,
 };
 
+/* Why a node is kept out, as the administrator reports it. */
+enum opa_quarantine_reason {
+	OPA_QUARANTINE_SPOOFED = 0x01,
+	OPA_QUARANTINE_LANES = 0x20,
+	OPA_QUARANTINE_MTU = 0x40,
+	OPA_QUARANTINE_FORMATS = 0x80,
+	OPA_QUARANTINE_LID_RANGE = 0x100,
+};
+
 enum { OPA_OFFLINE_NO_MEDIA = 2, OPA_OFFLINE_DISABLED = 13, OPA_OFFLINE_TRANSIENT = 15 };
 
 enum opa_down_reason {

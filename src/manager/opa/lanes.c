@@ -63,13 +63,14 @@ static uint8_t take_sc(uint32_t *taken, unsigned lane)
 
 /*
  * A level has the lane of its own number where it can, because a change of its SC resets the
- * connections on it. The others go to the lanes that have fewest.
+ * connections on it. The others go to the lanes that have fewest, unless the routes say where.
  */
-static void place_levels(struct opa_lane_plan *plan, const struct opa_lane levels[OPA_LANES],
-			 bool by_number)
+static bool place_levels(struct opa_lane_plan *plan, const struct opa_lane levels[OPA_LANES],
+			 const uint8_t *lane_of)
 {
 	unsigned load[OPA_DATA_LANES] = { 0 };
 	uint32_t taken = 0;
+	bool fits = true;
 
 	memset(plan->sc_of_sl, OPA_MANAGEMENT_LANE, sizeof plan->sc_of_sl);
 	for (unsigned sl = 0; sl < OPA_LANES; sl++) {
@@ -77,45 +78,51 @@ static void place_levels(struct opa_lane_plan *plan, const struct opa_lane level
 
 		if (!levels[sl].mtu)
 			continue;
-		for (unsigned other = 0; other < OPA_DATA_LANES && !by_number; other++)
+		if (lane_of)
+			lane = lane_of[sl] % OPA_DATA_LANES;
+		for (unsigned other = 0; other < OPA_DATA_LANES && !lane_of; other++)
 			if (load[other] < load[lane])
 				lane = other;
 		load[lane]++;
 		plan->sc_of_sl[sl] = take_sc(&taken, lane);
+		fits &= plan->sc_of_sl[sl] != OPA_MANAGEMENT_LANE;
 		merge(&plan->lanes[lane], &levels[sl]);
 	}
+	plan->used_scs = taken;
+	return fits;
 }
 
-static bool changes_lane(const struct lanes *lanes)
+/* A bit for each kind of port that there is. With kind 0 alone, a packet never changes lane. */
+static uint32_t kinds_in(const struct lanes *lanes)
 {
-	for (unsigned in = 0; in < LANE_PORT_KINDS; in++)
-		for (unsigned out = 0; out < LANE_PORT_KINDS; out++)
-			for (unsigned sl = 0; sl < SERVICE_LEVELS; sl++)
-				if (lanes->map[in][out][sl] != sl % lanes->count)
-					return true;
-	return false;
+	uint32_t kinds = 1;
+
+	for (port_id port = 0; port < lanes->port_count; port++)
+		kinds |= 1U << lanes->port_kind[port];
+	return kinds;
 }
 
 /* On a cable between switches the SC must tell both the lane and the level. */
 static bool code_cable(struct opa_lane_plan *plan, unsigned kind, uint32_t levels, uint32_t kinds)
 {
 	uint32_t taken = 0;
+	bool fits = true;
 
 	memset(plan->sc_on_cable[kind], OPA_MANAGEMENT_LANE, sizeof plan->sc_on_cable[kind]);
 	for (unsigned sl = 0; sl < SERVICE_LEVELS; sl++) {
 		for (unsigned in = 0; in < LANE_PORT_KINDS && levels >> sl & 1; in++) {
 			unsigned lane = plan->turns->map[in][kind][sl];
-			uint8_t *sc = &plan->sc_on_cable[kind][sl][lane % OPA_DATA_LANES];
+			uint8_t *sc = &plan->sc_on_cable[kind][sl][lane];
 
 			if (!(kinds >> in & 1) || *sc != OPA_MANAGEMENT_LANE)
 				continue;
 			*sc = take_sc(&taken, lane);
-			if (lane >= OPA_DATA_LANES || *sc == OPA_MANAGEMENT_LANE)
-				return false;
 			plan->sl_on_cable[kind][*sc] = sl;
+			plan->recodes |= *sc != plan->sc_of_sl[sl];
+			fits &= *sc != OPA_MANAGEMENT_LANE;
 		}
 	}
-	return true;
+	return fits;
 }
 
 /* Routes choose the levels, and the policy adds only the bits that they leave free. */
@@ -145,20 +152,20 @@ static uint32_t route_levels(const struct lanes *lanes, struct opa_lane levels[O
 static bool plan_turns(struct opa_lane_plan *plan, const struct lanes *lanes, uint32_t levels)
 {
 	struct opa_lane any = { 0 };
-	uint32_t kinds = 1;
+	uint32_t kinds = kinds_in(lanes);
+	bool fits = true;
 
 	plan->turns = lanes;
+	plan->used_scs = UINT32_MAX;
 	for (unsigned lane = 0; lane < OPA_DATA_LANES; lane++)
 		merge(&any, &plan->lanes[lane]);
 	for (unsigned lane = 0; lane < MIN(lanes->count, OPA_DATA_LANES); lane++)
 		if (!plan->lanes[lane].mtu)
 			plan->lanes[lane] = any;
-	for (port_id port = 0; port < lanes->port_count; port++)
-		kinds |= 1U << lanes->port_kind[port];
 	for (unsigned kind = 1; kind < LANE_PORT_KINDS; kind++)
-		if (kinds >> kind & 1 && !code_cable(plan, kind, levels, kinds))
-			return false;
-	return true;
+		if (kinds >> kind & 1)
+			fits &= code_cable(plan, kind, levels, kinds);
+	return fits;
 }
 
 bool opa_lane_plan_make(struct opa_lane_plan *plan, const struct policy *policy,
@@ -167,7 +174,7 @@ bool opa_lane_plan_make(struct opa_lane_plan *plan, const struct policy *policy,
 	const struct opa_lane plain = { .mtu = MTU_10240, .hoq_life = QOS_UNSET };
 	const struct lanes *lanes = tables ? tables->lanes : NULL;
 	struct opa_lane levels[OPA_LANES] = { 0 };
-	uint32_t used = 0;
+	uint32_t used;
 
 	*plan = (struct opa_lane_plan){ 0 };
 	gather_levels(policy, levels);
@@ -175,13 +182,16 @@ bool opa_lane_plan_make(struct opa_lane_plan *plan, const struct policy *policy,
 		if (!levels[sl].mtu &&
 		    (sl == policy->options.sm_sl || !policy->virtual_fabrics->len))
 			levels[sl] = plain;
-	if (lanes)
-		used = route_levels(lanes, levels);
-	place_levels(plan, levels, lanes);
-	plan->by_routes = lanes;
-	if (lanes && lanes->port_maps)
-		return false;
-	return !lanes || !changes_lane(lanes) || plan_turns(plan, lanes, used);
+	if (!lanes)
+		return place_levels(plan, levels, NULL);
+	plan->by_routes = true;
+	used = route_levels(lanes, levels);
+	if (kinds_in(lanes) == 1 || lanes->count > OPA_DATA_LANES)
+		return place_levels(plan, levels, lanes->map[0][0]) && !lanes->port_maps &&
+		       lanes->count <= OPA_DATA_LANES;
+	/* Cables to hosts are in no loop, so there any lane will do. */
+	place_levels(plan, levels, NULL);
+	return plan_turns(plan, lanes, used);
 }
 
 void opa_level_maps(const struct opa_lane_plan *plan, const struct policy *policy,
@@ -236,7 +246,7 @@ void opa_turn_map(const struct opa_lane_plan *plan, const struct fabric *fabric,
 		unsigned sl, kind;
 
 		sc_to_sc[sc] = sc;
-		if (!lanes || sc == OPA_MANAGEMENT_LANE)
+		if (!plan->recodes || sc == OPA_MANAGEMENT_LANE)
 			continue;
 		sl = level_on_cable(plan, kind_of(lanes, fabric->ports[in].peer), sc);
 		kind = kind_of(lanes, out);

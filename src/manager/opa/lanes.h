@@ -21,15 +21,19 @@ struct opa_lane {
 
 struct opa_lane_plan {
 	uint8_t sc_of_sl[OPA_LANES]; /* SC15 for a level that is not in use */
+	uint32_t used_scs;
 	struct opa_lane lanes[OPA_DATA_LANES];
 	bool by_routes; /* the routes choose the levels, so every port needs them all */
-	/* NULL unless routes change lane on the way. Cables between switches then recode the SC. */
+	bool recodes;	/* routes change lane on the way, so switches change the SC as follows */
 	const struct lanes *turns;
 	uint8_t sc_on_cable[LANE_PORT_KINDS][SERVICE_LEVELS][OPA_DATA_LANES];
 	uint8_t sl_on_cable[LANE_PORT_KINDS][OPA_LANES];
 };
 
-/* `tables` may be NULL, and is borrowed. False if 32 SCs cannot express the routes' lanes. */
+/*
+ * `tables` may be NULL, and is borrowed. False if 32 SCs cannot express the routes' lanes: a level
+ * that finds no SC on a cable is dropped there, which cannot deadlock.
+ */
 bool opa_lane_plan_make(struct opa_lane_plan *plan, const struct policy *policy,
 			const struct tables *tables);
 

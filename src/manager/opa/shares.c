@@ -100,6 +100,20 @@ static unsigned round_trip_bytes(const uint8_t *info, const uint8_t *neighbor_in
 								  : PACKET_RETURN_BYTES);
 }
 
+/* The last resort: management keeps its own room, and the data lanes have the rest among them. */
+static void share_all(const unsigned *packet, unsigned space, bool shares, unsigned used,
+		      uint8_t *out)
+{
+	unsigned own = MIN(packet[OPA_MANAGEMENT_LANE], space / 2), rest = space - own;
+
+	wire_set(out, opa_buffer_dedicated(OPA_MANAGEMENT_LANE), own);
+	wire_set(out, OPA_BUFFER_SHARED_TOTAL, shares ? rest : 0);
+	for (unsigned lane = 0; lane < OPA_DATA_LANES; lane++)
+		if (packet[lane])
+			wire_set(out, shares ? opa_buffer_shared(lane) : opa_buffer_dedicated(lane),
+				 shares ? rest : rest / (used - 1));
+}
+
 /*
  * Each lane in use has room for a packet of its own, and then for a round trip, as far as the
  * buffer goes. The rest is shared, or handed out evenly where the neighbour cannot share.
@@ -123,8 +137,10 @@ bool opa_buffers(const struct opa_cable *cable, const uint8_t *info, const uint8
 		}
 	}
 	memset(out, 0, OPA_BUFFER_CONTROL_SIZE);
-	if (needed > space)
+	if (needed > space) {
+		share_all(packet, space, neighbor_shares, used, out);
 		return false;
+	}
 	extra = (space - needed) / used;
 	if (neighbor_shares)
 		extra = MIN(extra, divide_up(round_trip_bytes(info, neighbor_info), unit));

@@ -158,13 +158,10 @@ static void put_link(const struct sim *sim, port_id port, uint8_t *info)
 static void put_neighbor(const struct sim *sim, port_id port, uint8_t *info)
 {
 	port_id peer = sim->fabric->ports[port].peer;
-	const struct sim_node *state;
 
 	if (peer == NO_PORT)
 		return;
-	state = &sim->nodes[sim->fabric->ports[peer].node];
-	wire_set(info, OPA_PORT_NEIGHBOR_GUID,
-		 port_node(sim->fabric, peer)->guid + (state->lies ? 0 : state->guid_shift));
+	wire_set(info, OPA_PORT_NEIGHBOR_GUID, port_node(sim->fabric, peer)->guid);
 	wire_set(info, OPA_PORT_NEIGHBOR_PORT, sim->fabric->ports[peer].number);
 	wire_set(info, OPA_PORT_NEIGHBOR_TYPE, port_is_on_switch(sim->fabric, peer));
 	wire_set(info, OPA_PORT_MANAGEMENT_ALLOWED, 1);
