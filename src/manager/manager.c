@@ -9,7 +9,7 @@
 enum { MOST_IN_FLIGHT = 128, PER_DEVICE = 2, IN_BACKGROUND = 4, USUAL_WINDOW = 4 };
 
 static const struct manager_dialect *const dialects[] = {
-	[DIALECT_IB] = &ib_dialect, [DIALECT_OPA] = NULL
+	[DIALECT_IB] = &ib_dialect, [DIALECT_OPA] = &opa_dialect
 };
 
 static void serve(void *context, const struct mad_packet *packet)
