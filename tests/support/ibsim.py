@@ -27,8 +27,12 @@ class Ibsim(Testbed):
             raise RuntimeError("ibsim's preload is missing, and without it a manager would open a real device")
         super().__init__("ibsim", patience)
         self.topology = Path(topology).resolve()
+        # The stock preload's read() copies 320 bytes out of its own buffer of 288.
+        suppressions = self.folder / "suppressions"
+        suppressions.write_text(f"interceptor_via_lib:{PRELOAD.name}\n")
+        sanitizer = f":verify_asan_link_order=0:suppressions={suppressions}"
         self.environment |= {"IBSIM_SOCKNAME": self.folder.name, "LD_PRELOAD": str(PRELOAD),
-                             "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
+                             "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + sanitizer}
 
     def launch(self) -> None:
         text = self.topology.read_text(errors="replace")
