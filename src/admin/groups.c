@@ -266,6 +266,22 @@ static void configure(struct admin *admin, const struct partition *partition,
 			mgid, origin_name(wanted->origin), group->members.length);
 }
 
+static void configure_partition(struct admin *admin, const struct partition *partition)
+{
+	for (unsigned i = 0; i < partition->groups->len; i++)
+		configure(admin, partition,
+			  &g_array_index(partition->groups, struct partition_group, i));
+}
+
+/* The default partition's broadcast group gets the first MLID, where operators look for it. */
+static void configure_all(struct admin *admin, const struct policy *policy)
+{
+	configure_partition(admin, policy_partition(policy, PKEY_DEFAULT));
+	policy_each_partition(partition, policy)
+		if (partition->pkey != PKEY_DEFAULT)
+			configure_partition(admin, partition);
+}
+
 void groups_apply_policy(struct admin *admin)
 {
 	g_autoptr(GPtrArray) unwanted = g_ptr_array_new();
@@ -275,10 +291,8 @@ void groups_apply_policy(struct admin *admin)
 		group->configured = false;
 		group->origin = (struct origin){ 0 };
 	}
-	policy_each_partition(partition, admin->view.policy)
-		for (unsigned i = 0; i < partition->groups->len && !disabled; i++)
-			configure(admin, partition,
-				  &g_array_index(partition->groups, struct partition_group, i));
+	if (!disabled)
+		configure_all(admin, admin->view.policy);
 	each_group(group, admin)
 		if (disabled || (!group->configured && !group->keepers))
 			g_ptr_array_add(unwanted, group);

@@ -194,11 +194,24 @@ static unsigned count_pkey_blocks(const struct query *query, port_id port)
 	return (capacity + PKEY_BLOCK_KEYS - 1) / PKEY_BLOCK_KEYS;
 }
 
+/* saquery prints the block number without converting it, because OpenSM sends it reversed. */
+static unsigned list_pkeys(struct query *query)
+{
+	port_records_list(query);
+	for (size_t i = 0; i < query->count; i++) {
+		uint8_t *record = query->reply->data + SA_HEADER_SIZE + i * query->stride;
+
+		wire_set(record, IB_PKEY_RECORD_BLOCK,
+			 GUINT16_SWAP_LE_BE(wire_get(record, IB_PKEY_RECORD_BLOCK)));
+	}
+	return SA_OK;
+}
+
 static const struct record_type pkey_record = {
 	SA_PKEY_TABLE,
 	RECORD_NEEDS_TRUST,
 	.layout = &ib_pkey_layout,
-	.list = port_records_list,
+	.list = list_pkeys,
 	.ports = &(struct port_records){ SCOPE_ALL_PORTS, IB_RECORD_LID, IB_PKEY_RECORD_PORT,
 					 IB_PKEY_RECORD_BLOCK, .count = count_pkey_blocks,
 					 .held = HELD_PKEYS, .data = IB_RECORD_BLOCK_DATA,

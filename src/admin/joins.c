@@ -243,8 +243,6 @@ static unsigned choose_limits(struct join *join)
 	}
 	if (life.scale && life.selector != SELECT_EXACTLY && bound_fit(life, &longest))
 		wire_set(join->record, MEMBER_LIFE, longest);
-	if (!wire_get(join->record, MEMBER_SCOPE))
-		wire_set(join->record, MEMBER_SCOPE, wire_get(join->record, MGID_SCOPE));
 	return SA_OK;
 }
 

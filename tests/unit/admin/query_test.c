@@ -71,7 +71,7 @@ TEST(every_component_of_every_port_record_is_matched)
 		     *type; type++)
 			if ((*type)->ports && (*type)->list == port_records_list)
 				served += check_masks(rig, *type, random) > 0;
-		assert_true(served >= (dialect ? 7 : 9));
+		assert_true(served >= (dialect ? 7 : 8));
 		rig_free(rig);
 	}
 }
