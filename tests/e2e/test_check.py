@@ -143,9 +143,10 @@ def test_ibdmchk_reads_the_daemons_dumps(tree):
         assert ibdmchk(sim.folder, "-a", "-M") == (False, 0)
 
 
-def test_a_stock_opareport_snapshot_is_read(tmp_path):
+def test_omni_path_is_read_live_and_from_a_stock_snapshot(tmp_path):
     with OmniPath("ft2 3 2 2") as sim:
         sim.opa_fm({})
+        assert "every pair is reachable" in sim.run(WEFT, "check")
         (tmp_path / "snapshot.xml").write_text(sim.run("opareport", "-q", "-r", "-V", "-o", "snapshot"))
     seen = report("check", tmp_path / "snapshot.xml")
     assert (seen["switches"], seen["adapters"], seen["cables"], seen["wiring"]) == (5, 6, 12, [])
