@@ -227,6 +227,16 @@ static bool admissible(struct manager *manager, port_id port, const struct sight
 	return false;
 }
 
+/* Until the port is next read. No dispute follows, since asking again would only let it back in. */
+static void convict(struct manager *manager, port_id port, uint64_t guid, const char *why)
+{
+	struct quarantined candidate = { port, guid };
+
+	g_strlcpy(candidate.why, why, sizeof candidate.why);
+	discovery_keep_out(manager, &candidate);
+	notes_of(manager, port)->far_guid = 0;
+}
+
 static void meet(struct manager *manager, port_id port, const struct sighting *seen)
 {
 	struct fabric *fabric = manager->fabric;
@@ -234,11 +244,19 @@ static void meet(struct manager *manager, port_id port, const struct sighting *s
 
 	notes_of(manager, port)->far_guid = seen->guid;
 	notes_of(manager, port)->far_number = seen->number;
-	if (peer != NO_PORT && points_at(manager, port, peer))
+	if (peer != NO_PORT && points_at(manager, port, peer)) {
+		notes_of(manager, port)->doubts = 0;
 		return;
+	}
+	unsigned swaps = peer == NO_PORT ? 0 : notes_of(manager, port)->doubts + 1;
+
 	paths_cut(manager, port);
 	if (!port_node(fabric, port)->present || !admissible(manager, port, seen))
 		return;
+	if (swaps >= DOUBTS_TO_CONVICT) {
+		convict(manager, port, seen->guid, "it gives another GUID each time it is asked");
+		return;
+	}
 	notes_of(manager, port)->far_guid = seen->guid;
 
 	node_id node = fabric_find_node(fabric, seen->guid);
@@ -259,6 +277,7 @@ static void meet(struct manager *manager, port_id port, const struct sighting *s
 		channel_plan(&agent_of(manager, node)->channel, observe_node);
 	}
 	connect(manager, port, far);
+	notes_of(manager, port)->doubts = swaps;
 }
 
 static void scouted(struct manager *manager, const struct answer *answer)
@@ -413,12 +432,34 @@ static bool dispute(struct manager *manager, port_id port)
 	return true;
 }
 
+/* The smallest table bounds the subnet, but a newcomer's must not take LIDs that are in use. */
+static void keep_out_small_switches(struct manager *manager)
+{
+	const struct fabric *fabric = manager->fabric;
+	uint32_t top = manager->snapshot ? fabric_top_lid(manager->snapshot->fabric) : 0;
+
+	fabric_each_node(id, fabric) {
+		const struct node *node = &fabric->nodes[id];
+
+		if (!node->unicast_capacity || node->unicast_capacity > top ||
+		    id == fabric->ports[fabric->home].node || observe_is_live(manager, id))
+			continue;
+		g_autofree char *why = g_strdup_printf(
+			"its table holds %u LIDs, and the subnet uses up to LID %u. Replace the switch",
+			node->unicast_capacity, top);
+
+		while (node->present)
+			convict(manager, agent_of(manager, id)->via, node->guid, why);
+	}
+}
+
 enum stage_result discovery_settle(struct manager *manager)
 {
 	struct fabric *fabric = manager->fabric;
 	bool again = false;
 
 	drop_the_mute(manager);
+	keep_out_small_switches(manager);
 	fabric_each_port(port, fabric)
 		if (notes_of(manager, port)->far_guid && fabric->ports[port].peer == NO_PORT &&
 		    !agent_at(manager, port)->failed)

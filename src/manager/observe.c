@@ -99,9 +99,13 @@ static bool clear_change(struct manager *manager, node_id node, bool skip_init)
 	if (manager_state(manager) != SM_MASTER ||
 	    !held_field(manager, port0, HELD_SWITCH_INFO, fields->state_change))
 		return false;
-	ask_set(manager, port0, ATTR_SWITCH_INFO, 0,
-		held_get(manager->fabric, port0, HELD_SWITCH_INFO, NULL), fields->size,
-		change_cleared, skip_init);
+	uint8_t info[OPA_MAD_SIZE];
+
+	memcpy(info, held_get(manager->fabric, port0, HELD_SWITCH_INFO, NULL), fields->size);
+	/* Some switches report a top that they would refuse. */
+	if (wire_get(info, fields->linear_top) >= wire_get(info, fields->linear_cap))
+		wire_set(info, fields->linear_top, 0);
+	ask_set(manager, port0, ATTR_SWITCH_INFO, 0, info, fields->size, change_cleared, skip_init);
 	return true;
 }
 
@@ -122,7 +126,8 @@ void observed_switch_info(struct manager *manager, node_id node, const uint8_t *
 	const struct switch_fields *fields = &manager->dialect->switch_info;
 	struct node *found = &manager->fabric->nodes[node];
 	const uint8_t *held = held_get(manager->fabric, found->port0, HELD_SWITCH_INFO, NULL);
-	bool top_moved = held && wire_get(held, fields->linear_top) != wire_get(info, fields->linear_top);
+	bool top_moved =
+		held && wire_get(held, fields->linear_top) != wire_get(info, fields->linear_top);
 
 	found->unicast_capacity = wire_get(info, fields->linear_cap);
 	found->multicast_capacity = wire_get(info, fields->multicast_cap);

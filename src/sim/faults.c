@@ -236,7 +236,7 @@ static unsigned find_free_ports(const struct sim *sim, node_id node, port_id fre
 	unsigned count = 0;
 
 	node_each_port(port, &sim->fabric->nodes[node])
-		if (sim->ports[port].cable == NO_PORT && count < 2)
+		if ((sim->ports[port].cable == NO_PORT || sim->ports[port].unplugged) && count < 2)
 			free_ports[count++] = port;
 	return count;
 }
@@ -251,7 +251,8 @@ static bool check_lie(const struct sim *sim, const union argument *arguments, GE
 	return arguments[1].number != LIE_ENDLESS ||
 	       (sim->fabric->nodes[node].type == NODE_SWITCH &&
 		find_free_ports(sim, node, free_ports) == 2) ||
-	       error_fail(error, "an endless chain needs a switch with two free ports");
+	       error_fail(error,
+			  "an endless chain needs a switch with two free or unplugged ports");
 }
 
 /* An endless chain is a cable from a switch to itself, with a new GUID for each time round it. */
@@ -268,8 +269,12 @@ static void lie(struct sim *sim, union argument *arguments)
 	sim->nodes[node].claimed_ports = arguments[2].number;
 	sim->nodes[node].guid_shift = 0;
 	if (arguments[1].number == LIE_ENDLESS && find_free_ports(sim, node, ports) == 2) {
+		for (int side = 0; side < 2; side++)
+			if (sim->ports[ports[side]].cable != NO_PORT)
+				sim->ports[sim->ports[ports[side]].cable].cable = NO_PORT;
 		sim->ports[ports[0]].cable = ports[1];
 		sim->ports[ports[1]].cable = ports[0];
+		sim_plug(sim, ports[0]);
 	}
 	reappear(sim, node);
 }

@@ -222,7 +222,10 @@ void order_carry_out(struct sim *sim, void *order)
 	union argument *arguments = ((struct order *)order)->arguments;
 
 	if (verb->parameters[0].kind != ARGUMENT_PORTS || arguments[0].place.port != NO_PORT) {
-		verb->apply(sim, arguments);
+		/* An earlier step of a scenario may have taken the cable away. */
+		if (verb->parameters[0].kind != ARGUMENT_PORTS ||
+		    sim->ports[arguments[0].place.port].cable != NO_PORT)
+			verb->apply(sim, arguments);
 		return;
 	}
 	node_each_port(port, &sim->fabric->nodes[arguments[0].place.node]) {

@@ -124,7 +124,7 @@ TEST(a_bad_scenario_names_its_line_and_does_nothing)
 		{ "3s unplug left:5", "no cable" },   { "3s mute b c", "too many" },
 		{ "3s loss 5", "not a share" },	      { "3s loss nan", "not a share" },
 		{ "3s degrade b 5x", "not a width" }, { "3s describe b 'x", "quote" },
-		{ "3s shrink b", "not a switch" },    { "3s lie b endless", "free ports" },
+		{ "3s shrink b", "not a switch" },    { "3s lie b endless", "two free" },
 		{ "3s counter b heat 1", "symbol-" }, { "3s symbol-errors b -1", "not an amount" },
 		{ "99999h mute b", "limit" },
 	};

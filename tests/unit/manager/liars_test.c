@@ -1,0 +1,126 @@
+/* A device that lies costs the manager little, and the rest of the fabric nothing. */
+#include "rig.h"
+
+enum { MOST_PACKETS = 20000 };
+
+static void assert_hosts_talk(struct rig *rig, const char *from, const char *to)
+{
+	const struct fabric *fabric = sim_fabric(rig->sim);
+	struct tables *tables = sim_read_tables(rig->sim);
+	port_id out = rig_port(rig, from), end = rig_port(rig, to);
+
+	for (unsigned hops = 0; fabric->ports[out].peer != end; hops++) {
+		if (hops > 8 || fabric->ports[out].state != PORT_ACTIVE ||
+		    !port_is_on_switch(fabric, fabric->ports[out].peer))
+			fail_msg("%s does not reach %s:\n%s", from, to, rig->first.log->str);
+		const struct node *next = port_node(fabric, fabric->ports[out].peer);
+		unsigned number = tables_port(tables, next->switch_index, fabric->ports[end].lid);
+
+		assert_in_range(number, 1, next->port_count);
+		out = next->port0 + number;
+	}
+	assert_int_equal(fabric->ports[end].state, PORT_ACTIVE);
+	tables_unref(tables);
+}
+
+/* Once from the start, and once on a running fabric. `cure` may be NULL. */
+static void endure(const char *fault, const char *cure)
+{
+	for (int running = 0; running < 2; running++) {
+		struct rig *rig = rig_of_shape("ft2 6 2 2", NULL);
+
+		rig_fault(rig, "unplug leaf003:1");
+		rig_fault(rig, "unplug leaf003:2");
+		if (running)
+			rig_bring_up(rig, NULL);
+		rig_fault(rig, fault);
+		if (!running)
+			station_start(&rig->first, NULL);
+		for (uint64_t limit = loop_now(rig->loop) + 60 * SECONDS;
+		     loop_step(rig->loop, limit);)
+			if (sim_counts(rig->sim).packets > MOST_PACKETS)
+				fail_msg("\"%s\" keeps the manager busy:\n%s", fault,
+					 rig->first.log->str);
+		assert_hosts_talk(rig, "node00000", "node00011");
+		assert_hosts_talk(rig, "node00011", "node00000");
+		if (cure) {
+			rig_fault(rig, cure);
+			station_settle(&rig->first);
+			station_settle(&rig->first);
+			rig_assert_sound(rig);
+		}
+		rig_free(rig);
+	}
+}
+
+TEST(an_impossible_port_count)
+{
+	endure("lie leaf002 port-count 255", "lie leaf002 none");
+	endure("lie node00003 port-count 0", "lie node00003 none");
+}
+
+TEST(too_many_ports)
+{
+	endure("lie leaf002 port-count 200", "lie leaf002 none");
+}
+
+TEST(too_few_ports)
+{
+	endure("lie spine001 port-count 3", NULL);
+}
+
+TEST(a_host_with_a_changing_guid)
+{
+	endure("lie node00003 changing-guid", "lie node00003 none");
+}
+
+TEST(a_switch_with_a_changing_guid)
+{
+	endure("lie leaf002 changing-guid", "lie leaf002 none");
+}
+
+TEST(an_endless_chain)
+{
+	endure("lie leaf003 endless", "lie leaf003 none");
+}
+
+TEST(a_top_past_every_lid)
+{
+	endure("lie leaf002 top", "reboot leaf002 0");
+}
+
+TEST(a_tiny_table_takes_no_lid_in_use)
+{
+	struct rig *rig = rig_of_shape("ft2 6 2 2", NULL);
+
+	rig_bring_up(rig, NULL);
+	rig_fault(rig, "shrink leaf002 4 0");
+	station_settle(&rig->first);
+	assert_logged(&rig->first, "its table holds 4 LIDs");
+	assert_hosts_talk(rig, "node00000", "node00011");
+	assert_hosts_talk(rig, "node00011", "node00000");
+	assert_true(sim_counts(rig->sim).packets < MOST_PACKETS);
+	rig_free(rig);
+}
+
+TEST(directed_routes_only)
+{
+	endure("directed-only", "unplug spine000:3");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_impossible_port_count),
+		cmocka_unit_test(too_many_ports),
+		cmocka_unit_test(too_few_ports),
+		cmocka_unit_test(a_host_with_a_changing_guid),
+		cmocka_unit_test(a_switch_with_a_changing_guid),
+		cmocka_unit_test(an_endless_chain),
+		cmocka_unit_test(a_top_past_every_lid),
+		cmocka_unit_test(a_tiny_table_takes_no_lid_in_use),
+		cmocka_unit_test(directed_routes_only),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
