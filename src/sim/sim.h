@@ -25,6 +25,8 @@ struct sim_options {
 	/* For nodes whose topology gives none; 0 for what today's devices have. */
 	uint32_t unicast_capacity, multicast_capacity;
 	uint16_t pkey_capacity, enforcement_capacity;
+	/* Switches show extended speeds without modifier bit 31, as stock software expects. */
+	bool volunteers_speeds;
 	bool hosts;	       /* adapters join groups and ask for paths, as Linux does */
 	bool solicited_groups; /* each also joins a group of its own, as IPv6 does */
 };
@@ -58,7 +60,6 @@ struct sim_packet {
 	uint16_t pkey;	     /* the value, not the index: see sim_pkey_at() */
 	uint16_t pkey_index; /* on arrival: the entry of the receiver's table that it matched */
 	uint8_t sl;
-	bool from_tool; /* its sender's agent serves no requests, so it is no manager */
 	bool has_grh;
 	struct sim_grh grh;
 	const uint8_t *data;

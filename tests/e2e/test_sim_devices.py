@@ -59,6 +59,8 @@ def test_stock_tools_read_every_speed(tmp_path):
     with Simulator(topology) as sim:
         sim.opensm()
         assert dict(re.findall(r'"node(\d+) mlx5_0" lid \d+ (\w+)', sim.run("ibnetdiscover"))) == modes
+        leaf = lid_of(sim, "leaf002")
+        assert "25.78125 Gbps" in sim.run("saquery", "PIR", f"{leaf}/2")
         assert sim.breaches() == []
 
 

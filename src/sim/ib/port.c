@@ -98,13 +98,13 @@ static unsigned enabled_mask(unsigned kind, const uint8_t *stored, struct link_m
 }
 
 /*
- * A switch may leave out the extended speeds unless it is asked for them. Managers are held to
- * that; ibnetdiscover and its kin never ask, and real switches tell them all the same.
+ * A switch may leave out the extended speeds unless it is asked for them. Tests hold our
+ * manager to that, but ibnetdiscover and OpenSM up to 3.3.23 count on being told all the same.
  */
 static unsigned choices_in(const struct sim_request *request)
 {
-	bool may_hide =
-		sim_request_node(request)->type == NODE_SWITCH && !request->packet->from_tool;
+	bool may_hide = sim_request_node(request)->type == NODE_SWITCH &&
+			!request->sim->options.volunteers_speeds;
 
 	return may_hide && !(request->modifier & IB_PORT_INFO_EXTENDED_SPEEDS) ? SPEEDS_EXT
 									       : CHOICES;

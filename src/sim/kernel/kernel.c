@@ -25,8 +25,7 @@ static void add_grh(const struct sim_kernel *kernel, const struct mad_address *t
 		  sim_guid_at(kernel->sim, kernel->port, to->gid_index));
 }
 
-static int transmit(struct sim_kernel *kernel, uint32_t qp, const struct mad_packet *packet,
-		    bool from_tool)
+static int transmit(struct sim_kernel *kernel, uint32_t qp, const struct mad_packet *packet)
 {
 	const struct mad_address *to = &packet->address;
 	struct sim_packet raw = { .slid = to->path_bits,
@@ -36,7 +35,6 @@ static int transmit(struct sim_kernel *kernel, uint32_t qp, const struct mad_pac
 				  .qkey = to->qkey,
 				  .pkey = sim_pkey_at(kernel->sim, kernel->port, to->pkey_index),
 				  .sl = to->sl,
-				  .from_tool = from_tool,
 				  .data = packet->data,
 				  .length = packet->length };
 
@@ -47,7 +45,7 @@ static int transmit(struct sim_kernel *kernel, uint32_t qp, const struct mad_pac
 
 int sim_kernel_send(struct sim_kernel *kernel, uint32_t qp, const struct mad_packet *packet)
 {
-	return transmit(kernel, qp, packet, true);
+	return transmit(kernel, qp, packet);
 }
 
 int agent_transmit(struct agent *agent, const struct mad_address *to, const uint8_t *mad,
@@ -59,7 +57,7 @@ int agent_transmit(struct agent *agent, const struct mad_address *to, const uint
 	packet.address.qkey = agent->wish.qp ? GSI_QKEY : 0;
 	if (!agent->wish.qp)
 		packet.address.qp = 0;
-	return transmit(agent->kernel, agent->wish.qp, &packet, !agent->wish.methods[0]);
+	return transmit(agent->kernel, agent->wish.qp, &packet);
 }
 
 static bool is_wide(uint32_t lid)

@@ -114,6 +114,7 @@ static bool build_fabric(struct run *run, GError **error)
 		return false;
 	if (topology->dialect == DIALECT_OPA)
 		options.dialect = DIALECT_OPA;
+	options.volunteers_speeds = true;
 	run->loop = loop_new_virtual(options.seed);
 	run->sim = sim_new(run->loop, topology, &options);
 	fabric_unref(topology);

@@ -159,6 +159,14 @@ TEST(each_packet_of_an_elaborate_bring_up_may_go_wrong)
 	fail_each_packet((struct trial){ "ft2 2 1 1", .elaborate = true });
 }
 
+TEST(omni_path_endures_the_same)
+{
+	fail_each_packet((struct trial){ "ft2 2 1 1", { DIALECT_OPA } });
+	fail_each_packet((struct trial){ SMALL, { DIALECT_OPA }, .fault = "reboot leaf001 0" });
+	try_seeds((struct trial){ MEDIUM, { DIALECT_OPA, .loss = 0.05 } }, 5);
+	try_seeds((struct trial){ MEDIUM, { DIALECT_OPA, .queue_depth = 1 } }, 1);
+}
+
 TEST(each_packet_of_a_repair_may_go_wrong)
 {
 	fail_each_packet((struct trial){ SMALL, .fault = "unplug spine000:1" });
@@ -203,6 +211,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TRIALS(each_packet_of_bring_up_may_go_wrong),
 		TRIALS(each_packet_of_an_elaborate_bring_up_may_go_wrong),
+		TRIALS(omni_path_endures_the_same),
 		TRIALS(each_packet_of_a_repair_may_go_wrong),
 		TRIALS(one_packet_in_twenty_may_be_lost),
 		TRIALS(devices_may_hold_one_packet_only),
