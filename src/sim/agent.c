@@ -163,6 +163,8 @@ bool sim_serve(struct sim_flight *flight)
 			return false;
 		request.hide_m_key = verdict == SIM_KEY_HIDDEN;
 		++*(request.is_set ? &flight->sim->counts.sets : &flight->sim->counts.gets);
+		if (request.is_set)
+			flight->sim->counts.last_set_time = loop_now(flight->sim->loop);
 	}
 	if (agent->admit && !agent->admit(&request))
 		return false;

@@ -129,6 +129,7 @@ void sim_traffic_catch_up(struct sim *sim);
 
 /* hosts.c */
 
+void sim_hosts_start(struct sim *sim);
 void sim_host_event(struct sim *sim, port_id port, enum sim_event event);
 void sim_host_receive(const struct sim_flight *flight, port_id port);
 void sim_hosts_free(struct sim *sim);

@@ -231,6 +231,13 @@ static void directed_only(struct sim *sim, union argument *arguments)
 	sim->directed_only = arguments[0].number;
 }
 
+static void ipoib(struct sim *sim, union argument *arguments)
+{
+	sim->options.hosts = true;
+	sim->options.solicited_groups = arguments[0].number;
+	sim_hosts_start(sim);
+}
+
 static unsigned find_free_ports(const struct sim *sim, node_id node, port_id free_ports[2])
 {
 	unsigned count = 0;
@@ -322,6 +329,8 @@ static const struct order_verb verbs[] = {
 	  traffic, { { ARGUMENT_CHOICE, "random", "off|random|shift" }, { ARGUMENT_SHARE, "50%" } } },
 	{ { "flow", "NODE OTHER [LOAD]", "Add data from one node to another" },
 	  flow, { { ARGUMENT_NODE }, { ARGUMENT_NODE }, { ARGUMENT_SHARE, "100%" } }, check_flow },
+	{ { "ipoib", "[shared|solicited]", "Start IPoIB on every host at once" },
+	  ipoib, { { ARGUMENT_CHOICE, "shared", "shared|solicited" } } },
 	{ { "loss", "SHARE", "Lose this share of all packets, such as 5%" },
 	  loss, { { ARGUMENT_SHARE } } },
 	{ { "duplication", "SHARE", "Deliver this share of all packets twice" },

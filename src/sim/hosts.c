@@ -243,6 +243,17 @@ void sim_host_event(struct sim *sim, port_id port, enum sim_event event)
 		loop_timer_stop(sim->loop, &host->timer);
 }
 
+void sim_hosts_start(struct sim *sim)
+{
+	uint64_t now = loop_now(sim->loop);
+
+	fabric_each_port(port, sim->fabric)
+		if (sim->fabric->ports[port].state == PORT_ACTIVE)
+			sim_host_event(sim, port, SIM_PORT_ACTIVE);
+	if (sim->hosts)
+		sim->hosts->counts.start_time = now;
+}
+
 struct sim_host_counts sim_host_counts(const struct sim *sim)
 {
 	if (!sim->hosts)

@@ -22,6 +22,7 @@ struct sim_counts {
 	uint64_t lost;	  /* to `loss` and sim_mishap() */
 	uint64_t overflowed, unroutable;
 	uint64_t gets, sets; /* SMPs that a device's agent served */
+	uint64_t last_set_time;
 	uint64_t state_changes;
 	uint64_t traps;
 	uint64_t reregistrations;
@@ -38,9 +39,10 @@ typedef void sim_write_fn(void *context, node_id node, unsigned attribute, uint3
 void sim_on_write(struct sim *sim, sim_write_fn *hook, void *context);
 
 struct sim_host_counts {
-	uint32_t active;   /* host ports that are Active */
-	uint32_t joined;   /* those of them that are in all their groups */
-	uint32_t resolved; /* those that also have the path they asked for */
+	uint32_t active;     /* host ports that are Active */
+	uint32_t joined;     /* those of them that are in all their groups */
+	uint32_t resolved;   /* those that also have the path they asked for */
+	uint64_t start_time; /* of the last `ipoib` verb, or 0 */
 	uint64_t last_join_time;
 	uint64_t requests, timeouts, refusals;
 };

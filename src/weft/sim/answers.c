@@ -63,6 +63,13 @@ static json_t *host_counts(const struct sim *sim)
 	put_count(hosts, "requests", counts.requests);
 	put_count(hosts, "timeouts", counts.timeouts);
 	put_count(hosts, "refusals", counts.refusals);
+	if (counts.start_time && counts.last_join_time >= counts.start_time) {
+		uint64_t served = MAX(counts.last_join_time, sim_counts(sim).last_set_time);
+
+		put_count(hosts, "joined_us",
+			  (counts.last_join_time - counts.start_time) / MICROSECONDS);
+		put_count(hosts, "served_us", (served - counts.start_time) / MICROSECONDS);
+	}
 	return hosts;
 }
 
