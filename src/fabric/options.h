@@ -80,7 +80,7 @@ struct options {
 	const char *guid_routing_order_file, *hop_weights_file, *port_search_ordering_file;
 	const char *torus_config;
 	uint8_t nue_max_num_vls;
-	bool avoid_throttled_links, single_thread;
+	bool single_thread;
 
 	/* Partitions */
 	const char *partition_config_file;

@@ -11,6 +11,7 @@ void manager_publish(struct manager *manager, bool fabric_changed)
 	struct snapshot *now = snapshot_new(fabric, unicast_installed(manager), manager->policy);
 
 	fabric_unref(fabric);
+	snapshot_inherit_view(now, before);
 	now->serial = before ? before->serial + 1 : 1;
 	g_ptr_array_extend_and_steal(now->trees, trees_in_force(manager));
 	g_array_append_vals(now->quarantined, manager->quarantined->data,

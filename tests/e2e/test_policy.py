@@ -3,6 +3,7 @@ import re
 import signal
 
 import pytest
+from ibsim import Ibsim, generate
 from places import WEFTD
 from simulator import Simulator
 
@@ -142,3 +143,15 @@ def test_a_bad_partition_file_stops_the_start():
     with Simulator(SHAPE) as sim:
         sim.run(WEFTD, "-F", "/dev/null", "-P", sim.write("a=1 ; ALL;"), exits=2)
         assert field(sim, "LinkState", HOME) == "Initialize"
+
+
+def test_stock_ibsim_takes_partitions_and_lanes(tmp_path):
+    (tmp_path / "partitions.conf").write_text("a=0x10 : ALL_CAS=full;")
+    (tmp_path / "opensm.conf").write_text(QOS)
+    with Ibsim(generate(tmp_path / "topo", SHAPE)) as sim:
+        manager = sim.manager([WEFTD, "-F", tmp_path / "opensm.conf", "-P", tmp_path / "partitions.conf"])
+        manager.wait_up()
+        assert keys(sim, HOSTS[0]) == keys(sim, LEAF, "2") == {0: 0x7fff, 1: 0x8010}
+        assert "| 1| 0| 1| 0| 2| 3| 2| 3| 0|" in sim.run("smpquery", "-D", "sl2vl", HOSTS[0])
+        assert "| 0| 1| 2| 3| 0| 1| 2| 3|15|" in sim.run("smpquery", "-D", "sl2vl", LEAF, "4")
+        assert "refused" not in manager.log()
