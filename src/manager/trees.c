@@ -318,13 +318,16 @@ static bool note_foreign_tables(struct manager *manager)
 enum stage_result trees_clear(struct manager *manager)
 {
 	const struct update *update = unicast_update(manager);
+	bool all =
+		(note_foreign_tables(manager) && update->write_count) || update->clear_trees_first;
 
-	if (!(note_foreign_tables(manager) && update->write_count) && !update->clear_trees_first)
+	if (!all && !update->prune_first)
 		return STAGE_NEXT;
 	for (uint32_t i = 0; i < manager->trees->all->len; i++) {
 		struct group *group = group_at(manager->trees, i);
 
-		put_in_force(manager, i, NULL);
+		put_in_force(manager, i,
+			     all ? NULL : multicast_without(group->in_force, update->prune_first));
 		multicast_tree_unref(g_steal_pointer(&group->next));
 		group->stale = true;
 	}

@@ -53,18 +53,19 @@ bool balance_improves(const struct graph *graph, const struct tables *before,
 	       quality_measure(graph->fabric, before, patterns, threads).ebb * (1 + LEAST_GAIN);
 }
 
-bool balance_undoes_drain(const struct graph *graph, const struct tables *before,
-			  const struct tables *after)
+bool balance_undoes_drain(const struct dependencies *after, const struct tables *before)
 {
+	const struct graph *graph = after->graph;
 	int64_t more = 0;
 
-	for (uint32_t id = 0; id < graph->channel_count; id++)
-		for (uint32_t lid = 1; graph->channels[id].shunned && lid <= before->top_lid; lid++)
-			if (fabric_port_at(graph->fabric, lid) != NO_PORT)
-				more += (row_at(graph, after, id)[lid] ==
-					 graph->channels[id].port) -
-					(row_at(graph, before, id)[lid] ==
-					 graph->channels[id].port);
+	if (!repair_has_shunned(graph))
+		return false;
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++)
+		for (uint32_t lid = 1; lid <= before->top_lid; lid++)
+			if (dependencies_target(after, lid))
+				more += (int64_t)dependencies_count_shunned(after, after->tables,
+									    vertex, lid) -
+					dependencies_count_shunned(after, before, vertex, lid);
 	return more > 0;
 }
 

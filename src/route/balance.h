@@ -10,9 +10,8 @@ bool balance_has_idle_cable(const struct dependencies *dependencies);
 bool balance_improves(const struct graph *graph, const struct tables *before,
 		      const struct tables *after, unsigned threads);
 
-/* Whether `after` has more entries that name a shunned cable. */
-bool balance_undoes_drain(const struct graph *graph, const struct tables *before,
-			  const struct tables *after);
+/* Whether routes cross shunned cables more often than they did before. */
+bool balance_undoes_drain(const struct dependencies *after, const struct tables *before);
 
 /* Whether a fresh routing is clearly better, or is near and uses a cable that is idle now. */
 bool balance_calls_for(const struct dependencies *dependencies, const struct tables *fresh,

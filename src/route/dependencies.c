@@ -448,3 +448,19 @@ bool dependencies_delivers(const struct dependencies *dependencies, uint32_t ver
 	}
 	return false;
 }
+
+unsigned dependencies_count_shunned(const struct dependencies *dependencies,
+				    const struct tables *tables, uint32_t vertex, uint32_t lid)
+{
+	const struct graph *graph = dependencies->graph;
+
+	for (unsigned count = 0;;) {
+		uint32_t out = dependencies_channel(
+			dependencies, vertex, tables_row(tables, graph->vertices[vertex].row)[lid]);
+
+		if (out == NO_CHANNEL)
+			return count;
+		count += graph->channels[out].shunned;
+		vertex = graph->channels[out].to;
+	}
+}

@@ -151,3 +151,7 @@ static inline const struct target *dependencies_target(const struct dependencies
 
 /* Whether the route from a vertex ends at the LID's owner. */
 bool dependencies_delivers(const struct dependencies *dependencies, uint32_t vertex, uint32_t lid);
+
+/* The shunned cables on a route, in these tables or in others of their size that have no loop. */
+unsigned dependencies_count_shunned(const struct dependencies *dependencies,
+				    const struct tables *tables, uint32_t vertex, uint32_t lid);

@@ -308,6 +308,22 @@ GPtrArray *forest_as_trees(const struct forest *forest)
 	return trees;
 }
 
+struct multicast_tree *forest_other_ports(const struct forest *forest, const struct graph *graph)
+{
+	g_autofree port_id *ports = g_new(port_id, graph->channel_count + 1);
+	uint32_t count = 0;
+
+	for (uint32_t id = 0; id < graph->channel_count; id++) {
+		const struct channel *channel = &graph->channels[id];
+		port_id port = graph_channel_port(graph, id);
+
+		if (forest->branches[graph->vertices[channel->from].row].up != port &&
+		    forest->branches[graph->vertices[channel->to].row].down != port)
+			ports[count++] = port;
+	}
+	return multicast_tree_new(ports, count);
+}
+
 struct forest *forest_ref(const struct forest *forest)
 {
 	return forest ? g_atomic_rc_box_acquire((struct forest *)forest) : NULL;

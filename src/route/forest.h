@@ -32,3 +32,6 @@ struct forest *forest_new_bare(const struct graph *graph);
 
 /* The forest as trees for the verifier and the dependencies. */
 GPtrArray *forest_as_trees(const struct forest *forest);
+
+/* The ports between switches that the forest lacks. */
+struct multicast_tree *forest_other_ports(const struct forest *forest, const struct graph *graph);

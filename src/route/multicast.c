@@ -85,19 +85,33 @@ struct multicast_tree *multicast_route(const struct forest *forest, const struct
 	return multicast_tree_new(ports, port_count);
 }
 
-struct multicast_tree *multicast_common(const struct multicast_tree *a,
-					const struct multicast_tree *b)
+/* The ports of `a` that are in `b`, or those that are not. */
+static struct multicast_tree *sift(const struct multicast_tree *a, const struct multicast_tree *b,
+				   bool in_b)
 {
-	if (!a || !b)
+	if (!a)
 		return NULL;
+	uint32_t b_count = b ? b->port_count : 0;
 	g_autofree port_id *ports = g_new(port_id, a->port_count + 1);
 	uint32_t count = 0;
 
 	for (uint32_t i = 0, k = 0; i < a->port_count; i++) {
-		while (k < b->port_count && b->ports[k] < a->ports[i])
+		while (k < b_count && b->ports[k] < a->ports[i])
 			k++;
-		if (k < b->port_count && b->ports[k] == a->ports[i])
+		if (in_b == (k < b_count && b->ports[k] == a->ports[i]))
 			ports[count++] = a->ports[i];
 	}
 	return count ? multicast_tree_new(ports, count) : NULL;
+}
+
+struct multicast_tree *multicast_common(const struct multicast_tree *a,
+					const struct multicast_tree *b)
+{
+	return sift(a, b, true);
+}
+
+struct multicast_tree *multicast_without(const struct multicast_tree *a,
+					 const struct multicast_tree *b)
+{
+	return sift(a, b, false);
 }

@@ -37,3 +37,7 @@ struct multicast_tree *multicast_route(const struct forest *forest, const struct
 /* The ports that are in both; NULL if there are none. Either may be NULL. */
 struct multicast_tree *multicast_common(const struct multicast_tree *a,
 					const struct multicast_tree *b);
+
+/* The ports of `a` that are not in `b`, likewise. */
+struct multicast_tree *multicast_without(const struct multicast_tree *a,
+					 const struct multicast_tree *b);

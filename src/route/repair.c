@@ -231,6 +231,18 @@ struct repair_result repair_shunned(struct draft *draft)
 		if (count_avoidable(dependencies, lid, seeds, islands))
 			result.rerouted_lids += reroute_shunned(rerouter, lid, seeds);
 	}
+	bool stuck = !result.rerouted_lids;
+
+	for (uint32_t lid = 1; stuck && lid <= dependencies->tables->top_lid; lid++) {
+		find_stranded(dependencies, lid, shunned, seeds);
+		for (unsigned i = 0; i < seeds->len; i++) {
+			uint32_t vertex = g_array_index(seeds, uint32_t, i);
+
+			if (islands[vertex] ==
+			    islands[dependencies_target(dependencies, lid)->vertex])
+				reroute_make_way(rerouter, lid, vertex);
+		}
+	}
 	rerouter_free(rerouter);
 	return result;
 }

@@ -323,7 +323,6 @@ uint32_t reroute_broken(struct rerouter *rerouter, uint32_t lid, GArray *seeds)
 /* The old turns stay while the new ones are sought, since the change has to be made under load. */
 bool reroute_shunned(struct rerouter *rerouter, uint32_t lid, GArray *seeds)
 {
-	const struct channel *channels = rerouter->graph->channels;
 	int64_t gain = 0;
 
 	begin(rerouter, lid, seeds);
@@ -331,9 +330,11 @@ bool reroute_shunned(struct rerouter *rerouter, uint32_t lid, GArray *seeds)
 	bool settled = settle_all(rerouter, seeds) == 0;
 
 	for (unsigned i = 0; settled && i < seeds->len; i++) {
-		const struct place *place = &rerouter->places[g_array_index(seeds, uint32_t, i)];
+		uint32_t vertex = g_array_index(seeds, uint32_t, i);
 
-		gain += channels[place->old].shunned - channels[place->out].shunned;
+		gain += dependencies_count_shunned(rerouter->dependencies,
+						   rerouter->dependencies->tables, vertex, lid);
+		gain -= rerouter->places[vertex].shunned;
 	}
 	if (gain > 0) {
 		count_turns(rerouter, seeds, -1);
@@ -349,24 +350,38 @@ static bool try_way(struct rerouter *rerouter, uint32_t lid, uint32_t in, uint32
 	struct dependencies *dependencies = rerouter->dependencies;
 	const struct channel *channels = rerouter->graph->channels;
 
-	if (!dependencies_delivers(dependencies, channels[out].to, lid) ||
-	    !dependencies_hold(dependencies, in, out))
+	if (!dependencies_delivers(dependencies, channels[out].to, lid))
 		return false;
-	bool held = dependencies_hold_entry(dependencies, lid, out);
+	draft_touch(rerouter->draft, channels[in].from, lid);
+	bool held = dependencies_hold(dependencies, in, out);
 
-	if (held) {
-		draft_set(rerouter->draft, channels[out].from, lid, channels[out].port);
-		draft_set(rerouter->draft, channels[in].from, lid, channels[in].port);
-		dependencies_release(dependencies, 0);
-	} else {
+	graph_each_channel(id, rerouter->graph, channels[in].from)
+		held = held &&
+		       dependencies_hold(dependencies, dependencies_in(dependencies, id, lid), in);
+	if (!held || !dependencies_hold_entry(dependencies, lid, out)) {
 		dependencies_abandon(dependencies, 0);
+		return false;
 	}
-	return held;
+	draft_set(rerouter->draft, channels[out].from, lid, channels[out].port);
+	draft_set(rerouter->draft, channels[in].from, lid, channels[in].port);
+	dependencies_release(dependencies, 0);
+	return true;
+}
+
+static bool is_shunned_way(const struct rerouter *rerouter, uint32_t lid, uint32_t in, uint32_t out)
+{
+	const struct dependencies *dependencies = rerouter->dependencies;
+	const struct channel *channels = rerouter->graph->channels;
+
+	return channels[in].shunned || channels[out].shunned ||
+	       dependencies_count_shunned(dependencies, dependencies->tables, channels[out].to,
+					  lid);
 }
 
 bool reroute_make_way(struct rerouter *rerouter, uint32_t lid, uint32_t vertex)
 {
 	const struct graph *graph = rerouter->graph;
+	bool discards = dependencies_out(rerouter->dependencies, vertex, lid) == NO_CHANNEL;
 
 	graph_each_channel(in, graph, vertex) {
 		uint32_t next = graph->channels[in].to;
@@ -374,7 +389,8 @@ bool reroute_make_way(struct rerouter *rerouter, uint32_t lid, uint32_t vertex)
 		if (dependencies_out(rerouter->dependencies, next, lid) == NO_CHANNEL)
 			continue;
 		graph_each_channel(out, graph, next)
-			if (try_way(rerouter, lid, in, out))
+			if ((discards || !is_shunned_way(rerouter, lid, in, out)) &&
+			    try_way(rerouter, lid, in, out))
 				return true;
 	}
 	return false;

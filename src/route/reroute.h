@@ -14,9 +14,9 @@ void rerouter_free(struct rerouter *rerouter);
  */
 uint32_t reroute_broken(struct rerouter *rerouter, uint32_t lid, GArray *seeds);
 
-/* The same for routes that work. False, with nothing changed, unless fewer are on shunned cables.
+/* The same for routes that work. False, with nothing changed, unless shunned cables get less.
  */
 bool reroute_shunned(struct rerouter *rerouter, uint32_t lid, GArray *seeds);
 
-/* Lets a vertex that discards a LID through, by changing the entry of a neighbour too. */
+/* Finds a way for a vertex that has none or a shunned one, by changing a neighbour's entry too. */
 bool reroute_make_way(struct rerouter *rerouter, uint32_t lid, uint32_t vertex);

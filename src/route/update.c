@@ -28,6 +28,7 @@ struct updater {
 	struct tables *in_force; /* at the size that the new tables will have */
 	const GPtrArray *trees;	 /* that are counted in the transition's dependencies */
 	GPtrArray *reserved;	 /* the trees in force and their whole forest */
+	GPtrArray *pruned;	 /* the trees in force, less the update's `prune_first` */
 	bool cyclic;		 /* the tables in force are, if taken as one lane */
 	struct transition transition;
 	struct routing *routing; /* NULL until a fresh one is needed */
@@ -97,6 +98,8 @@ static void forget_plan(struct updater *updater)
 	updater->transition.dependencies = NULL;
 	updater->transition.disruptive = false;
 	updater->update->clear_trees_first = false;
+	multicast_tree_unref(g_steal_pointer(&updater->update->prune_first));
+	g_ptr_array_set_size(updater->pruned, 0);
 	updater->trees = NULL;
 	g_array_set_size(updater->transition.waves, 0);
 	g_ptr_array_set_size(updater->transition.storage, 0);
@@ -254,6 +257,28 @@ static bool any_doubt(const struct dependencies *dependencies)
 	return memchr(dependencies->doubted_vertices, true, dependencies->graph->vertex_count);
 }
 
+/* Ranks the goal's dependencies, with no more of the trees than they leave room for. */
+static void prune_to_fit(struct updater *updater, struct dependencies *goal)
+{
+	const GPtrArray *trees = updater->trees;
+
+	dependencies_count_trees(goal, trees, +1);
+	bool fit = dependencies_rank(goal);
+
+	dependencies_count_trees(goal, trees, -1);
+	if (fit)
+		return;
+	dependencies_rank(goal);
+	struct forest *forest = forest_new(goal, trees, updater->request->forest);
+
+	updater->update->prune_first = forest_other_ports(forest, updater->graph);
+	forest_unref(forest);
+	for (unsigned group = 0; group < trees->len; group++)
+		g_ptr_array_add(updater->pruned, multicast_without(trees->pdata[group],
+								   updater->update->prune_first));
+	count_trees(updater, updater->pruned);
+}
+
 /* Takes the plan on to the fresh routing, or as near as it can. Returns whether it got there. */
 static bool move_to_fresh(struct updater *updater, enum transition_licence licence)
 {
@@ -279,15 +304,7 @@ static bool move_to_fresh(struct updater *updater, enum transition_licence licen
 			transition_leap(transition, goals, true);
 		updater->update->clear_trees_first |= forced && updater->trees;
 	} else {
-		dependencies_count_trees(goal, updater->trees, +1);
-		bool trees_fit = dependencies_rank(goal);
-
-		dependencies_count_trees(goal, updater->trees, -1);
-		if (forced && !trees_fit) {
-			count_trees(updater, NULL);
-			updater->update->clear_trees_first = true;
-			dependencies_rank(goal);
-		}
+		prune_to_fit(updater, goal);
 		there = transition_plan(transition, goals, licence, goal->ranks);
 	}
 	updater->update->method = UPDATE_ROUTED;
@@ -353,7 +370,7 @@ static bool try_fresh(struct updater *updater, bool rigid)
 	if ((there ||
 	     (!rigid && updater->transition.waves->len &&
 	      balance_improves(updater->graph, updater->in_force, reached, updater->threads))) &&
-	    !balance_undoes_drain(updater->graph, updater->in_force, reached) &&
+	    !balance_undoes_drain(updater->transition.dependencies, updater->in_force) &&
 	    conclude(updater) && !forest_is_torn(updater)) {
 		update->balance_owed = !there;
 		return true;
@@ -362,6 +379,25 @@ static bool try_fresh(struct updater *updater, bool rigid)
 	update->method = UPDATE_KEPT;
 	start_plan(updater, true);
 	return false;
+}
+
+/* A fresh routing is left as it is, so that a restart finds nothing to improve. */
+static void spread(struct updater *updater)
+{
+	struct transition *transition = &updater->transition;
+	struct repair_result result;
+
+	if (!updater->fresh)
+		return;
+	g_autoptr(GArray) goals = transition_goals(transition->dependencies, updater->fresh);
+
+	if (goals->len)
+		carry_out(updater, balance_spread, &result);
+	if (transition->waves->len &&
+	    balance_improves(updater->graph, transition->dependencies->tables, updater->in_force,
+			     updater->threads))
+		start_plan(updater, true);
+	updater->update->balance_owed = transition->waves->len;
 }
 
 /* A site that names an engine wants that engine's routes, however good the mended ones are. */
@@ -394,12 +430,8 @@ static bool keep_or_mend(struct updater *updater)
 					(request->goal == UPDATE_ADOPT && named);
 	if (untouched && wants_fresh(updater, rigid) && try_fresh(updater, rigid))
 		return true;
-	if (untouched && !named && !rigid && request->goal == UPDATE_REBALANCE) {
-		struct repair_result result;
-
-		carry_out(updater, balance_spread, &result);
-		update->balance_owed = updater->transition.waves->len;
-	}
+	if (untouched && !named && !rigid && request->goal == UPDATE_REBALANCE)
+		spread(updater);
 	if (!conclude(updater)) {
 		g_autofree char *summary = verdict_summary(update->verdict);
 
@@ -481,6 +513,7 @@ struct update *update_routes(const struct update_request *request)
 	update->storage = g_ptr_array_new_with_free_func(g_free);
 	updater.transition.waves = g_array_new(false, false, sizeof(struct wave));
 	updater.transition.storage = update->storage;
+	updater.pruned = g_ptr_array_new_with_free_func((GDestroyNotify)multicast_tree_unref);
 	updater.reserved = forest_as_trees(request->forest);
 	if (request->trees)
 		g_ptr_array_extend(updater.reserved, (GPtrArray *)request->trees, NULL, NULL);
@@ -497,6 +530,7 @@ struct update *update_routes(const struct update_request *request)
 	dependencies_free(updater.transition.dependencies);
 	g_array_unref(updater.transition.waves);
 	g_ptr_array_unref(updater.reserved);
+	g_ptr_array_unref(updater.pruned);
 	routing_free(updater.routing);
 	tables_unref(updater.fresh);
 	tables_unref(updater.in_force);
@@ -513,6 +547,7 @@ void update_free(struct update *update)
 	tables_unref(update->goal_tables);
 	verdict_free(update->verdict);
 	forest_unref(update->forest);
+	multicast_tree_unref(update->prune_first);
 	g_ptr_array_unref(update->notes);
 	g_ptr_array_unref(update->storage);
 	g_free(update->waves);

@@ -3,8 +3,8 @@
  * which to write the difference. A pure function, like routing itself. See docs/repair.md.
  *
  * The caller carries an update out in this order, with a barrier after each step:
- *   1. if `clear_trees_first`, empty every multicast tree; stop using port groups, if it has
- * writes;
+ *   1. if `clear_trees_first`, empty every multicast tree, or else take `prune_first` out of each;
+ *      and if there are writes, stop using port groups;
  *   2. each wave in turn;
  *   3. prune, then graft, each multicast tree to what `forest` gives (route/multicast.h).
  * It may stop anywhere and ask for a new update, given what the switches then hold.
@@ -14,6 +14,7 @@
 #include "route/route.h"
 
 struct forest;
+struct multicast_tree;
 
 enum update_goal {
 	UPDATE_REPAIR, /* change only what is broken, missing or on a shunned cable */
@@ -65,6 +66,7 @@ struct update {
 	uint32_t wave_count;
 	uint32_t write_count; /* in all waves */
 	bool clear_trees_first;
+	struct multicast_tree *prune_first; /* ports, of which a tree may have any; mostly NULL */
 	bool disruptive; /* some pair that works now goes without a route along the way */
 
 	enum update_method method;

@@ -23,9 +23,9 @@ static double bandwidth(const struct rig *rig)
 }
 
 /* Whichever cable it is: on the manager's own paths, or the one that its trap would take. */
-TEST(any_cable_is_routed_round_at_once_and_used_again_later)
+static void try_every_cable(const char *shape)
 {
-	struct rig *rig = running("ft2 4 3 3", true);
+	struct rig *rig = running(shape, true);
 	const struct fabric *fabric = sim_fabric(rig->sim);
 	double whole = bandwidth(rig);
 
@@ -48,6 +48,12 @@ TEST(any_cable_is_routed_round_at_once_and_used_again_later)
 	}
 	assert_true(rig->checked_writes > 0);
 	rig_free(rig);
+}
+
+TEST(any_cable_is_routed_round_at_once_and_used_again_later)
+{
+	try_every_cable("ft2 4 3 3");
+	try_every_cable("ft3 4");
 }
 
 TEST(a_trap_leads_to_reading_only_the_switches_concerned)

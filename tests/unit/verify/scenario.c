@@ -205,6 +205,9 @@ const struct update *scenario_update(struct scenario *scenario, enum update_goal
 	assert_int_equal(update->cold, !before);
 	for (int group = 0; update->clear_trees_first && group < SCENARIO_GROUPS; group++)
 		set_tree(scenario, group, NULL);
+	for (int group = 0; update->prune_first && group < SCENARIO_GROUPS; group++)
+		set_tree(scenario, group,
+			 multicast_without(scenario->trees->pdata[group], update->prune_first));
 	if (before) {
 		scenario->tables = tables_resized(before, update->tables->switch_count,
 						  update->tables->top_lid);
