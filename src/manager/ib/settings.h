@@ -10,7 +10,7 @@ void ib_want_enforcement(const struct manager *manager, port_id port, uint8_t *i
 void ib_want_high_limit(const struct manager *manager, port_id port, uint8_t *info);
 
 /* FDR10 reads as QDR: this corrects the model's speeds, now or when the port has answered. */
-void ib_decode_fdr10(struct manager *manager, port_id port);
+void ib_decode_fdr10(struct manager *manager, port_id id);
 void ib_write_fdr10(struct manager *manager, port_id port);
 
 /* For the modifiers that name a switch's external port, and are 0 on any end port. */

@@ -1,5 +1,6 @@
 #include "site.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are strings that are joined. */
 #define TAG(name, text) "<" #name ">" text "</" #name ">"
 #define NAMED(kind, name, body) TAG(kind, TAG(Name, name) body)
 
@@ -30,6 +31,7 @@
 					TAG(VirtualFabrics, fabrics ADMIN) rest))
 #define FABRIC(body) FILE_OF("", NAMED(VirtualFabric, "F", body), "")
 #define SETTINGS(body) FILE_OF("", "", TAG(Sm, body))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const struct qos_level *level_of(unsigned from, unsigned to, uint64_t service_id)
 {
