@@ -82,11 +82,20 @@ static void add_standard_groups(struct policy *policy)
 	}
 }
 
+void policy_suit_omni_path(struct options *options)
+{
+	enum { CODE_8_MS = 11, CODE_33_MS = 13 };
+
+	options->head_of_queue_lifetime = options->leaf_head_of_queue_lifetime = CODE_8_MS;
+	options->packet_life_time = CODE_33_MS;
+}
+
 struct policy *policy_new_omni_path(void)
 {
 	struct policy *policy = new_without_partitions();
 
 	add_standard_groups(policy);
+	policy_suit_omni_path(&policy->options);
 	add_standard_fabric(policy, "Default", 1,
 			    SELECT_UNMATCHED_SERVICES | SELECT_UNMATCHED_MGIDS, PORTS_ALL);
 	add_standard_fabric(policy, "Admin", PKEY_DEFAULT, SELECT_SA | SELECT_PM,

@@ -54,6 +54,9 @@ struct policy *policy_new(void);
 /* The same for Omni-Path, with the two virtual fabrics of opa-fm's own file: Default and Admin. */
 struct policy *policy_new_omni_path(void);
 
+/* Changes the defaults to those of opa-fm, whose switches drop a stalled packet much sooner. */
+void policy_suit_omni_path(struct options *options);
+
 /* A copy whose options and list of partitions may be changed. It shares all else. */
 struct policy *policy_derive(const struct policy *policy);
 

@@ -65,7 +65,6 @@ static bool read_options(const struct command_line *line, struct options *option
 	const char *path = line->config_file ? line->config_file : usual_config;
 	const char *folder = g_getenv("OSM_TMP_DIR");
 
-	*options = default_options;
 	if (folder && *folder)
 		options->dump_files_dir = g_intern_string(folder);
 	if (!line->config_file && may_skip(line, path))
@@ -246,6 +245,9 @@ struct policy *config_load(const struct command_line *line, enum dialect dialect
 	g_autoptr(GString) skipped = g_string_new(NULL);
 	struct load load = { line, policy_new(), notes, error };
 	struct options *options = &load.policy->options;
+
+	if (dialect == DIALECT_OPA)
+		policy_suit_omni_path(options);
 	bool good = read_options(line, options, skipped, notes, error);
 
 	apply_flags(line, options);
@@ -277,7 +279,7 @@ bool config_create(const struct command_line *line, GError **error)
 {
 	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GString) skipped = g_string_new(NULL);
-	struct options options;
+	struct options options = default_options;
 
 	if (!read_options(line, &options, skipped, notes, error))
 		return false;

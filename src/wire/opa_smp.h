@@ -175,9 +175,15 @@ enum {
 
 enum { OPA_LED_ON = WIRE_BITS(0, 1) };
 
-/* A multicast or port group block: wire_item() gives the eight masks, port 0 the lowest bit. */
+/* A multicast or port group block: wire_item() gives the eight masks. */
 enum { OPA_MASK_ENTRY = WIRE_BYTES(0, 8), OPA_BLOCK_MASKS = 8, OPA_POSITION_PORTS = 64 };
 enum { OPA_NO_GROUP = 255 }; /* in the port group forwarding table */
+
+/* A multicast mask begins with port 0, as `ports` does, but a port group's with port 1. */
+static inline uint64_t opa_group_mask(const uint64_t ports[2])
+{
+	return ports[0] >> 1 | ports[1] << 63;
+}
 
 /* A set of ports is 32 bytes, a single big-endian number in which port 0 is the lowest bit. */
 enum { OPA_PORT_SET_SIZE = 32 };

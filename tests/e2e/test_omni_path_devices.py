@@ -24,6 +24,7 @@ def test_the_first_sweep_is_clean(fabric):
     assert re.search(r"6 SWs, 16 HFIs.* 0 retries", manager.log())
     assert not re.findall(r".*(?:WARN|ERROR).*", manager.log())
     assert sim.breaches() == []
+    assert re.search(r"Capability: .* SM", sim.run("opaportinfo"))
     summary = sim.run(*private("opafabricinfo"))
     assert "State: Master" in summary and "Number of Links: 24" in summary and "Degraded Links: 0" in summary
 

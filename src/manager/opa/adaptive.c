@@ -34,7 +34,7 @@ static uint64_t switch_field(const struct manager *manager, node_id node, wire_f
 static bool adapts(const struct manager *manager, node_id node)
 {
 	return manager->policy->omni_path.adaptive.enabled &&
-	       manager->fabric->nodes[node].port_count < OPA_POSITION_PORTS &&
+	       manager->fabric->nodes[node].port_count <= OPA_POSITION_PORTS &&
 	       switch_field(manager, node, OPA_SWITCH_CAPABILITIES) & OPA_SWITCH_CAP_ADAPTIVE;
 }
 
@@ -165,7 +165,8 @@ static bool groups_differ(struct manager *manager, node_id node, struct opa_batc
 	bool differ;
 
 	for (uint32_t i = 0; i < groups->count; i++)
-		wire_set(masks, wire_item(OPA_MASK_ENTRY, i), groups->masks[i].words[0]);
+		wire_set(masks, wire_item(OPA_MASK_ENTRY, i),
+			 opa_group_mask(groups->masks[i].words));
 	differ = transfer(manager, device->port0, ATTR_OPA_PORT_GROUPS, masks,
 			  groups_size(groups->count), batch);
 	differ |= transfer(manager, device->port0, ATTR_OPA_PORT_GROUP_FORWARDING,

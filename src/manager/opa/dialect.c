@@ -30,6 +30,11 @@ const struct opa_lane_plan *opa_plan(struct manager *manager)
 	tables_unref(state->tables);
 	state->policy = policy_ref(manager->policy);
 	state->tables = tables ? tables_ref(tables) : NULL;
+	if (tables && tables->lanes->count > 1)
+		journal_write(
+			manager->journal, JOURNAL_WARNING, "path-levels",
+			"these routes can deadlock unless every host takes its SL from a path "
+			"record, which PSM2 does not by default; the engine auto has no such need");
 	if (!opa_lane_plan_make(&state->plan, state->policy, tables))
 		journal_write(
 			manager->journal, JOURNAL_ERROR, "lanes-short",
@@ -101,6 +106,7 @@ static void write_lanes(struct manager *manager, node_id node)
 static void write_extras(struct manager *manager, node_id node)
 {
 	opa_write_congestion(manager, node);
+	opa_read_trunk_keys(manager, node);
 	opa_read_cables(manager, node);
 }
 

@@ -61,35 +61,49 @@ static uint8_t take_sc(uint32_t *taken, unsigned lane)
 	return OPA_MANAGEMENT_LANE;
 }
 
-/*
- * A level has the lane of its own number where it can, because a change of its SC resets the
- * connections on it. The others go to the lanes that have fewest, unless the routes say where.
- */
+/* The level takes the first of the lanes that have fewest, unless `lane_of` says which. */
+static bool place_level(struct opa_lane_plan *plan, const struct opa_lane levels[OPA_LANES],
+			unsigned sl, const uint8_t *lane_of)
+{
+	const uint32_t scs_of_lane0 = 0x01010101;
+	unsigned lane = 0;
+
+	if (sl >= OPA_LANES || !levels[sl].mtu || plan->sc_of_sl[sl] != OPA_MANAGEMENT_LANE)
+		return true;
+	for (unsigned other = 1; other < OPA_DATA_LANES; other++)
+		if (__builtin_popcount(plan->used_scs & scs_of_lane0 << other) <
+		    __builtin_popcount(plan->used_scs & scs_of_lane0 << lane))
+			lane = other;
+	if (lane_of)
+		lane = lane_of[sl] % OPA_DATA_LANES;
+	plan->sc_of_sl[sl] = take_sc(&plan->used_scs, lane);
+	merge(&plan->lanes[lane], &levels[sl]);
+	return plan->sc_of_sl[sl] != OPA_MANAGEMENT_LANE;
+}
+
 static bool place_levels(struct opa_lane_plan *plan, const struct opa_lane levels[OPA_LANES],
 			 const uint8_t *lane_of)
 {
-	unsigned load[OPA_DATA_LANES] = { 0 };
-	uint32_t taken = 0;
 	bool fits = true;
 
-	memset(plan->sc_of_sl, OPA_MANAGEMENT_LANE, sizeof plan->sc_of_sl);
-	for (unsigned sl = 0; sl < OPA_LANES; sl++) {
-		unsigned lane = sl % OPA_DATA_LANES;
-
-		if (!levels[sl].mtu)
-			continue;
-		if (lane_of)
-			lane = lane_of[sl] % OPA_DATA_LANES;
-		for (unsigned other = 0; other < OPA_DATA_LANES && !lane_of; other++)
-			if (load[other] < load[lane])
-				lane = other;
-		load[lane]++;
-		plan->sc_of_sl[sl] = take_sc(&taken, lane);
-		fits &= plan->sc_of_sl[sl] != OPA_MANAGEMENT_LANE;
-		merge(&plan->lanes[lane], &levels[sl]);
-	}
-	plan->used_scs = taken;
+	for (unsigned sl = 0; sl < OPA_LANES; sl++)
+		fits &= place_level(plan, levels, sl, lane_of);
 	return fits;
+}
+
+/* In opa-fm's order, so that a takeover changes no level's SC, which would reset its connections.
+ */
+static bool place_fabrics(struct opa_lane_plan *plan, const struct opa_lane levels[OPA_LANES],
+			  const struct policy *policy)
+{
+	for (unsigned i = 0; i < policy->virtual_fabrics->len; i++) {
+		const struct virtual_fabric *fabric = policy->virtual_fabrics->pdata[i];
+
+		place_level(plan, levels, fabric->level.sl, NULL);
+		place_level(plan, levels, fabric->response_sl, NULL);
+		place_level(plan, levels, fabric->multicast_sl, NULL);
+	}
+	return place_levels(plan, levels, NULL);
 }
 
 /* A bit for each kind of port that there is. With kind 0 alone, a packet never changes lane. */
@@ -177,13 +191,14 @@ bool opa_lane_plan_make(struct opa_lane_plan *plan, const struct policy *policy,
 	uint32_t used;
 
 	*plan = (struct opa_lane_plan){ 0 };
+	memset(plan->sc_of_sl, OPA_MANAGEMENT_LANE, sizeof plan->sc_of_sl);
 	gather_levels(policy, levels);
 	for (unsigned sl = 0; sl < SERVICE_LEVELS; sl++)
 		if (!levels[sl].mtu &&
 		    (sl == policy->options.sm_sl || !policy->virtual_fabrics->len))
 			levels[sl] = plain;
 	if (!lanes)
-		return place_levels(plan, levels, NULL);
+		return place_fabrics(plan, levels, policy);
 	plan->by_routes = true;
 	used = route_levels(lanes, levels);
 	if (kinds_in(lanes) == 1 || lanes->count > OPA_DATA_LANES)

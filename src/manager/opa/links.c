@@ -9,7 +9,7 @@
 enum { ERROR_ACTIONS = 0x172000 };
 
 /* A host that may not manage gets a VL15 credit back only every 2^18 ticks. */
-enum { THROTTLED_CREDIT_RATE = 18, UNLIMITED_HIGH_PRIORITY = 255, STALL_SHIFT = 5 };
+enum { THROTTLED_CREDIT_RATE = 18, STALL_SHIFT = 5 };
 
 /* Packets up to 256 bytes may preempt those from 4,096, by 4,096 bytes in all, in these codes. */
 enum { SMALL_PACKET = 7, LARGE_PACKET = 7, PREEMPT_LIMIT = 16, UNPREEMPTED_FLITS = 10 };
@@ -22,7 +22,7 @@ static bool patch(uint8_t *info, wire_field field, uint64_t value)
 	return changed;
 }
 
-static bool want_lanes(const struct opa_cable *cable, uint8_t *info)
+static bool want_lanes(const struct opa_cable *cable, bool at_host, uint8_t *info)
 {
 	bool changed = patch(info, wire_item(OPA_PORT_NEIGHBOR_MTU, OPA_MANAGEMENT_LANE), MTU_2048);
 	bool high_priority = false;
@@ -36,8 +36,8 @@ static bool want_lanes(const struct opa_cable *cable, uint8_t *info)
 	/* Once a port is up, hfi1 reports the lanes that have credits instead. */
 	if (wire_get(info, OPA_PORT_STATE) == PORT_INIT)
 		changed |= patch(info, OPA_PORT_OPERATIONAL_VLS, cable->lane_count);
-	patch(info, OPA_PORT_VL_HIGH_LIMIT,
-	      high_priority && cable->lane_count > 1 ? UNLIMITED_HIGH_PRIORITY : 0);
+	/* As under opa-fm, the low table gets a turn after a packet, or at a host after 4 KiB. */
+	patch(info, OPA_PORT_VL_HIGH_LIMIT, high_priority && cable->lane_count > 1 && at_host);
 	return changed;
 }
 
@@ -61,11 +61,11 @@ static void want_queues(const struct options *options, const struct opa_cable *c
 	patch(info, wire_item(OPA_PORT_QUEUE, OPA_MANAGEMENT_LANE), stalls << STALL_SHIFT | life);
 	for (unsigned lane = 0; lane < cable->lane_count; lane++) {
 		const struct opa_lane *asked = &cable->lanes[lane];
+		unsigned own_life = asked->hoq_life == QOS_UNSET ? life : asked->hoq_life;
 
-		if (asked->mtu)
-			patch(info, wire_item(OPA_PORT_QUEUE, lane),
-			      stalls << STALL_SHIFT |
-				      (asked->hoq_life == QOS_UNSET ? life : asked->hoq_life));
+		/* Hardware may keep one stall count for all lanes, so idle ones get it too. */
+		patch(info, wire_item(OPA_PORT_QUEUE, lane),
+		      stalls << STALL_SHIFT | (asked->mtu ? own_life : 0));
 		uncontrolled |= asked->no_flow_control << lane;
 	}
 	patch(info, OPA_PORT_NO_FLOW_CONTROL, uncontrolled);
@@ -151,7 +151,9 @@ bool opa_want_link(struct manager *manager, port_id port, uint8_t *info)
 			: !port_node(manager->fabric, port)->enhanced_port0)
 		return false;
 	cable = opa_cable(manager, port);
-	changed = want_lanes(&cable, info);
+	changed = want_lanes(
+		&cable,
+		!on_switch || !own->number || !port_is_on_switch(manager->fabric, own->peer), info);
 	if (!own->number)
 		return false;
 	want_downgrade(info);

@@ -67,7 +67,7 @@ plan_fn opa_write_links, opa_arm, opa_activate;
 
 /* port_tables.c */
 
-plan_fn opa_write_port_tables;
+plan_fn opa_write_port_tables, opa_read_trunk_keys;
 
 /* turns.c: SC to SC. */
 

@@ -171,3 +171,26 @@ void opa_write_port_tables(struct manager *manager, node_id node)
 
 	opa_stage_run(manager, node, &stage);
 }
+
+static size_t trunk_keys_size(struct manager *manager, port_id port)
+{
+	size_t keys = port_node(manager->fabric, port)->enforcement_capacity;
+
+	if (is_end(manager, port) || !opa_is_cabled(manager, port) || keys_size(manager, port))
+		return 0;
+	return MIN((keys + PKEY_BLOCK_KEYS - 1) / PKEY_BLOCK_KEYS, MOST_KEY_BLOCKS) *
+	       OPA_BLOCK_SIZE;
+}
+
+/* Between switches no key is enforced, so these are only read, for the administrator to serve. */
+void opa_read_trunk_keys(struct manager *manager, node_id node)
+{
+	static const struct opa_table keys[] = {
+		{ HELD_PKEYS, ATTR_PKEY_TABLE, trunk_keys_size, NULL, OPA_MOD_PKEY_PORT,
+		  OPA_BLOCK_SIZE, .optional = true },
+		{ 0 },
+	};
+	static const struct opa_stage stage = { OPA_STAGE_TAKER("give its keys"), keys };
+
+	opa_stage_run(manager, node, &stage);
+}

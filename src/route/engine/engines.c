@@ -231,12 +231,14 @@ static struct tables *run_torus(const struct job *job, GError **error)
 
 static struct tables *run_dor(const struct job *job, GError **error)
 {
+	/* Under opa-fm's dor any SL is safe, so Omni-Path's hosts do not ask which to use. */
+	unsigned most = job->graph->fabric->dialect == DIALECT_OPA ? 1 : LAYERS_MOST;
 	struct grid *grid;
 
 	if (!is_given(job->policy->dimension_ports))
 		return run_first_port(job, error);
 	grid = grid_from_ports(job, error);
-	return grid ? torus_route(job, grid, job_lanes(job, LAYERS_MOST)) : NULL;
+	return grid ? torus_route(job, grid, job_lanes(job, most)) : NULL;
 }
 
 static struct tables *run_file(const struct job *job, GError **error)

@@ -130,16 +130,28 @@ OPENER(open64, AT_FDCWD, const char *path)
 OPENER(openat, folder, int folder, const char *path)
 OPENER(openat64, folder, int folder, const char *path)
 
+/* opa-fm holds the issm device as a stream. */
+static FILE *open_stream(const char *path, const char *mode)
+{
+	char room[PATH_MAX];
+	unsigned number;
+
+	if (path && names_device(path, "/dev/infiniband/issm", &number)) {
+		int fd = open_path(AT_FDCWD, path, strchr(mode, 'e') ? O_CLOEXEC : 0, 0);
+
+		return fd < 0 ? NULL : fdopen(fd, mode);
+	}
+	path = redirect(path, room);
+	if (!is_real_device(AT_FDCWD, path))
+		return REAL(fopen64)(path, mode);
+	errno = ENODEV;
+	return NULL;
+}
+
 #define STREAM_OPENER(name)                                     \
 	EXPORTED FILE *name(const char *path, const char *mode) \
 	{                                                       \
-		char room[PATH_MAX];                            \
-                                                                \
-		path = redirect(path, room);                    \
-		if (!is_real_device(AT_FDCWD, path))            \
-			return REAL(name)(path, mode);          \
-		errno = ENODEV;                                 \
-		return NULL;                                    \
+		return open_stream(path, mode);                 \
 	}
 
 STREAM_OPENER(fopen)
