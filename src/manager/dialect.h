@@ -68,6 +68,8 @@ struct manager_dialect {
 	void (*read_ports)(struct manager *manager, node_id node, bool skip_init);
 	/* Sets the model's link, best, mtu, mtu_cap, lanes and lane_cap, and may ask for more. */
 	void (*decode_port)(struct manager *manager, port_id port, const uint8_t *info);
+	/* Optional: true, with its NodeInfo, if what is beyond a port is known without asking. */
+	bool (*recall)(const struct manager *manager, port_id port, uint8_t *node_info);
 	/* Optional: false, with `why` and `reasons` filled in, keeps a neighbour out. */
 	bool (*admit)(struct manager *manager, struct quarantined *candidate);
 

@@ -345,9 +345,18 @@ static void probed(struct manager *manager, const struct answer *answer)
 void discovery_probe(struct manager *manager, port_id port)
 {
 	const struct port_notes *notes = notes_of(manager, port);
+	uint8_t info[sizeof((struct quarantined *)NULL)->node_info];
 
-	if (!notes->probing)
+	if (notes->probing)
+		return;
+	if (!notes->silent && manager->dialect->recall &&
+	    manager->dialect->recall(manager, port, info)) {
+		struct sighting seen = sighting_of(manager, info);
+
+		meet(manager, port, &seen);
+	} else {
 		send_probe(manager, port, notes->silent ? scouted : probed, false);
+	}
 }
 
 void discovery_link_down(struct manager *manager, port_id port)

@@ -31,6 +31,7 @@ struct sim_port {
 	struct link_mode cable_limit; /* the most that the cable carries */
 	struct link_mode enabled;     /* the most that the manager allows at the next training */
 	bool unplugged;
+	bool unmanaging; /* Omni-Path: the host on this cable may not manage the fabric */
 	bool enforce_inbound, enforce_outbound;
 	bool bounced; /* its link went down unasked, and nobody has read its state since */
 	uint8_t link_down_default; /* enum physical_state */

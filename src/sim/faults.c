@@ -295,6 +295,17 @@ static void shrink(struct sim *sim, union argument *arguments)
 	sim_reboot(sim, arguments[0].place.node, 0);
 }
 
+/* The two ends learn of it as the link trains. */
+static void management(struct sim *sim, union argument *arguments)
+{
+	port_id port = arguments[0].place.port;
+
+	sim->ports[port].unmanaging = sim->ports[sim->ports[port].cable].unmanaging =
+		!arguments[1].number;
+	sim_link_drop(sim, port, NO_PORT);
+	sim_link_train(sim, port, NO_PORT);
+}
+
 /* clang-format off */
 static const struct order_verb verbs[] = {
 	{ { "unplug", "NODE[:PORT]", "Pull a cable, or all of a node's" },
@@ -343,6 +354,8 @@ static const struct order_verb verbs[] = {
 	  lie, { { ARGUMENT_NODE },
 		 { ARGUMENT_CHOICE, NULL, "none|port-count|changing-guid|endless|top" },
 		 { ARGUMENT_COUNT, "255" } }, check_lie },
+	{ { "management", "NODE[:PORT] on|off", "Set Omni-Path's MgmtAllowed, and bounce the link" },
+	  management, { { ARGUMENT_PORTS }, { ARGUMENT_CHOICE, .choices = "off|on" } } },
 	{ { "shrink", "SWITCH [LIDS [GROUPS]]", "Restart a switch with tiny tables" },
 	  shrink, { { ARGUMENT_SWITCH }, { ARGUMENT_COUNT, "64" }, { ARGUMENT_COUNT, "32" } } },
 };

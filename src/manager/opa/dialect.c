@@ -137,6 +137,7 @@ const struct manager_dialect opa_dialect = {
 	.read_end = opa_read_end,
 	.read_ports = opa_read_ports,
 	.decode_port = opa_decode_port,
+	.recall = opa_recall,
 	.admit = opa_admit,
 	.want_link = opa_want_link,
 	.prepare_set = opa_prepare_set,

@@ -204,3 +204,21 @@ void opa_read_ports(struct manager *manager, node_id node, bool skip_init)
 	}
 	opa_batch_send(&batch);
 }
+
+/* A port names its neighbour, so a switch that is known need not be asked through each cable. */
+bool opa_recall(const struct manager *manager, port_id port, uint8_t *node_info)
+{
+	const struct fabric *fabric = manager->fabric;
+	const uint8_t *info = opa_info(manager, port), *known;
+	node_id node = fabric_find_node(fabric, wire_get(info, OPA_PORT_NEIGHBOR_GUID));
+
+	if (node == NO_NODE || !fabric->nodes[node].present ||
+	    fabric->nodes[node].type != NODE_SWITCH || agent_of(manager, node)->failed)
+		return false;
+	known = held_get(fabric, fabric->nodes[node].port0, HELD_NODE_INFO, NULL);
+	if (!known)
+		return false;
+	memcpy(node_info, known, OPA_NODE_INFO_SIZE);
+	wire_set(node_info, OPA_NODE_LOCAL_PORT, wire_get(info, OPA_PORT_NEIGHBOR_PORT));
+	return true;
+}

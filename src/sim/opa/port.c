@@ -164,7 +164,7 @@ static void put_neighbor(const struct sim *sim, port_id port, uint8_t *info)
 	wire_set(info, OPA_PORT_NEIGHBOR_GUID, port_node(sim->fabric, peer)->guid);
 	wire_set(info, OPA_PORT_NEIGHBOR_PORT, sim->fabric->ports[peer].number);
 	wire_set(info, OPA_PORT_NEIGHBOR_TYPE, port_is_on_switch(sim->fabric, peer));
-	wire_set(info, OPA_PORT_MANAGEMENT_ALLOWED, 1);
+	wire_set(info, OPA_PORT_MANAGEMENT_ALLOWED, !sim->ports[port].unmanaging);
 }
 
 static unsigned read_port_info(struct sim_request *request, port_id port, uint8_t *info)
@@ -361,16 +361,22 @@ unsigned sim_opa_set_port_states(struct sim_request *request)
 	return sim_opa_write_ports(request, OPA_PORT_STATE_INFO_SIZE, write_states);
 }
 
-/* As hfi1 does when its switch port allows management, which here every switch port does. */
-static void restore_full_key(struct sim *sim, port_id port)
+/* hfi1 has the full key from link-up on if its switch port allows management, and else not. */
+static void reset_full_key(struct sim *sim, port_id port)
 {
+	const uint16_t *defaults = sim->dialect->default_pkeys;
+	uint16_t wanted = sim->ports[port].unmanaging ? 0 : OPA_PKEY_FULL;
+	bool written = held_get(sim->fabric, port, HELD_PKEYS, NULL);
 	uint8_t key[2];
 
-	if (sim_pkey_at(sim, port, OPA_PKEY_INDEX_FULL) == OPA_PKEY_FULL ||
+	if (sim_pkey_at(sim, port, OPA_PKEY_INDEX_FULL) == wanted ||
 	    sim_pkey_capacity(sim, port) <= OPA_PKEY_INDEX_FULL)
 		return;
-	wire_set(key, PKEY_ENTRY, OPA_PKEY_FULL);
-	sim_held_write(sim, port, HELD_PKEYS, OPA_PKEY_INDEX_FULL * sizeof key, key, sizeof key);
+	for (size_t index = written ? OPA_PKEY_INDEX_FULL : 0; index <= OPA_PKEY_INDEX_FULL;
+	     index++) {
+		wire_set(key, PKEY_ENTRY, index == OPA_PKEY_INDEX_FULL ? wanted : defaults[index]);
+		sim_held_write(sim, port, HELD_PKEYS, index * sizeof key, key, sizeof key);
+	}
 	sim_raise_event(sim, port, SIM_PKEY_CHANGE);
 }
 
@@ -382,7 +388,7 @@ void sim_opa_link_changed(struct sim *sim, port_id port)
 
 	if (own->state > PORT_DOWN) {
 		if (!port_is_on_switch(sim->fabric, port))
-			restore_full_key(sim, port);
+			reset_full_key(sim, port);
 		return;
 	}
 	read_stored(sim, port, stored);

@@ -131,6 +131,37 @@ TEST(a_switch_guards_the_host_that_it_faces)
 	rig_free(rig);
 }
 
+TEST(a_host_that_may_not_manage_gets_the_limited_key_alone)
+{
+	struct rig *rig = small_tree();
+	port_id facing = rig_port(rig, "leaf001:2"), host = rig_port(rig, "node00005 mlx5_0");
+
+	rig_bring_up(rig, NULL);
+	assert_int_equal(sim_pkey_at(rig->sim, facing, OPA_PKEY_INDEX_FULL), OPA_PKEY_FULL);
+	rig_fault(rig, "management leaf001:2 off");
+	station_settle(&rig->first);
+	rig_assert_sound(rig);
+	assert_int_equal(sim_pkey_at(rig->sim, host, OPA_PKEY_INDEX_LIMITED), OPA_PKEY_LIMITED);
+	assert_int_equal(sim_pkey_at(rig->sim, host, OPA_PKEY_INDEX_FULL), 0);
+	assert_int_equal(sim_pkey_at(rig->sim, facing, OPA_PKEY_INDEX_FULL), 0);
+	assert_true(device_field(rig, "leaf001:2", HELD_PORT_INFO, OPA_PORT_VL15_CREDIT_RATE));
+	rig_free(rig);
+}
+
+TEST(a_manager_that_may_not_manage_says_so_and_waits)
+{
+	struct rig *rig = small_tree();
+
+	rig_fault(rig, "management leaf000:1 off");
+	station_start(&rig->first, NULL);
+	loop_run_for(rig->loop, 20 * SECONDS);
+	assert_logged(&rig->first, "MgmtAllowed");
+	rig_fault(rig, "management leaf000:1 on");
+	loop_run_for(rig->loop, 60 * SECONDS);
+	rig_assert_sound(rig);
+	rig_free(rig);
+}
+
 TEST(faults_are_mended)
 {
 	static const char *const faults[] = { "unplug leaf001:5",     "plug leaf001:5",
@@ -345,6 +376,8 @@ int main(void)
 		cmocka_unit_test(every_shape_comes_up),
 		cmocka_unit_test(a_restart_or_a_sweep_writes_nothing),
 		cmocka_unit_test(a_switch_guards_the_host_that_it_faces),
+		cmocka_unit_test(a_host_that_may_not_manage_gets_the_limited_key_alone),
+		cmocka_unit_test(a_manager_that_may_not_manage_says_so_and_waits),
 		cmocka_unit_test(faults_are_mended),
 		cmocka_unit_test(a_bounce_at_any_moment_of_bring_up_is_mended),
 		cmocka_unit_test(loss_and_short_queues_only_slow_it_down),
