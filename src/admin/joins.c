@@ -444,15 +444,19 @@ static bool group_matches(struct query *query, const struct group *group)
 
 static void offer_group(struct query *query, const struct group *group)
 {
+	bool opa = query->view->fabric->dialect == DIALECT_OPA;
+	/* Omni-Path's tools expect one record for each group, unless they name it. */
+	size_t enough = opa && !(query->mask & MEMBER_BY_MGID) ? query->count + 1 : SIZE_MAX;
+
 	if (!group || !group_matches(query, group))
 		return;
-
-	if (!query->trusted ||
-	    (!group->members.length && query->view->fabric->dialect == DIALECT_OPA))
+	if (!query->trusted || (opa && !group->members.length)) {
 		offer(query, group, NULL);
-	else if (query_spend(query, group->members.length))
-		for (GList *each = group->members.head; each && !query->done; each = each->next)
-			offer(query, group, each->data);
+		return;
+	}
+	for (GList *each = group->members.head; each && !query->done && query->count < enough;
+	     each = each->next)
+		offer(query, group, each->data);
 }
 
 static void offer_memberships(struct query *query)

@@ -17,9 +17,12 @@ struct group {
 };
 
 struct trees {
-	GArray *all; /* struct group; never shrinks, so that blocks once used stay known */
+	GArray *all;   /* struct group; never shrinks, so that blocks once used stay known */
+	GArray *reach; /* by switch_index: the blocks up to the last that a tree ever had a port in
+			*/
 	struct forest *forest;
-	bool forest_moved;     /* since the trees in force were made */
+	bool forest_moved; /* since the trees in force were made */
+	bool top_raised;
 	uint32_t found_blocks; /* that switches had in use when we came */
 };
 
@@ -43,12 +46,14 @@ struct trees *trees_new(void)
 
 	trees->all = g_array_new(false, true, sizeof(struct group));
 	g_array_set_clear_func(trees->all, clear_group);
+	trees->reach = g_array_new(false, true, sizeof(uint32_t));
 	return trees;
 }
 
 void trees_free(struct trees *trees)
 {
 	g_array_unref(trees->all);
+	g_array_unref(trees->reach);
 	forest_unref(trees->forest);
 	g_free(trees);
 }
@@ -101,16 +106,6 @@ void trees_set_forest(struct manager *manager, const struct forest *forest)
 		group_at(trees, i)->stale = true;
 }
 
-static uint32_t blocks_in_use(const struct manager *manager, node_id node)
-{
-	unsigned per_block = manager->dialect->multicast.groups;
-	uint32_t blocks = MAX((manager->trees->all->len + per_block - 1) / per_block,
-			      manager->trees->found_blocks);
-
-	return MIN(blocks,
-		   (manager->fabric->nodes[node].multicast_capacity + per_block - 1) / per_block);
-}
-
 static bool has_top(const struct manager *manager, node_id node)
 {
 	const struct fabric *fabric = manager->fabric;
@@ -118,6 +113,37 @@ static bool has_top(const struct manager *manager, node_id node)
 	return fabric->dialect == DIALECT_OPA ||
 	       (manager->options->use_mfttop &&
 		fabric->ports[fabric->nodes[node].port0].capabilities & CAP_MULTICAST_TOP);
+}
+
+/* What lies above a switch's top is dead, so it need not know of the groups that pass it by. */
+static uint32_t blocks_in_use(const struct manager *manager, node_id node)
+{
+	const struct trees *trees = manager->trees;
+	const struct node *device = &manager->fabric->nodes[node];
+	unsigned per_block = manager->dialect->multicast.groups;
+	uint32_t blocks = (trees->all->len + per_block - 1) / per_block;
+
+	if (has_top(manager, node))
+		blocks = device->switch_index < trees->reach->len
+				 ? g_array_index(trees->reach, uint32_t, device->switch_index)
+				 : 0;
+	return MIN(MAX(blocks, trees->found_blocks),
+		   (device->multicast_capacity + per_block - 1) / per_block);
+}
+
+static void note_reach(const struct manager *manager, uint32_t number,
+		       const struct multicast_tree *tree)
+{
+	GArray *reach = manager->trees->reach;
+	uint32_t blocks = number / manager->dialect->multicast.groups + 1;
+
+	g_array_set_size(reach, manager->fabric->switch_count);
+	for (uint32_t i = 0; tree && i < tree->port_count; i++) {
+		uint32_t *known = &g_array_index(
+			reach, uint32_t, port_node(manager->fabric, tree->ports[i])->switch_index);
+
+		*known = MAX(*known, blocks);
+	}
 }
 
 /* Whole blocks, so that most new groups need no SwitchInfo, and only those that are written. */
@@ -133,6 +159,14 @@ void trees_want_top(const struct manager *manager, node_id node, uint8_t *info)
 		wire_set(info, dialect->switch_info.multicast_top,
 			 count ? multicast_lid(dialect->id, count - 1)
 			       : dialect->multicast.no_groups_top);
+}
+
+bool trees_take_top_raised(struct manager *manager)
+{
+	bool raised = manager->trees->top_raised;
+
+	manager->trees->top_raised = false;
+	return raised;
 }
 
 static void compose_piece(const struct manager *manager, node_id node, uint32_t piece, bool of_next,
@@ -228,6 +262,7 @@ static void prune_switch(struct manager *manager, node_id node)
 	bool live = observe_is_live(manager, node);
 
 	write_marked(manager, node);
+	manager->trees->top_raised |= agent->known_group_blocks < blocks_in_use(manager, node);
 	for (; agent->known_group_blocks < blocks_in_use(manager, node);
 	     agent->known_group_blocks++)
 		for (unsigned position = 0; position < positions; position++) {
@@ -337,7 +372,9 @@ enum stage_result trees_clear(struct manager *manager)
 
 static struct multicast_tree *route_group(const struct manager *manager, const struct group *group)
 {
-	if (!group->members)
+	/* Whoever sends to a group joins it, and IPv6 gives each host a group that nobody else
+	 * does. */
+	if (!group->members || g_hash_table_size(group->members) < 2)
 		return NULL;
 	g_autofree struct multicast_member *members =
 		g_new(struct multicast_member, g_hash_table_size(group->members));
@@ -365,6 +402,7 @@ enum stage_result trees_prune(struct manager *manager)
 		if (group->stale) {
 			multicast_tree_unref(group->next);
 			group->next = route_group(manager, group);
+			note_reach(manager, i, group->next);
 			group->stale = false;
 		}
 		if (trees->forest_moved)

@@ -17,6 +17,9 @@ void trees_set_forest(struct manager *manager, const struct forest *forest);
 /* Patches the top of the multicast table into a SwitchInfo, if the switch has one. */
 void trees_want_top(const struct manager *manager, node_id node, uint8_t *info);
 
+/* True, once, after a top has been raised, which changes the SwitchInfo that the fabric holds. */
+bool trees_take_top_raised(struct manager *manager);
+
 /* Before the unicast waves: empties the trees if those could deadlock with them. */
 enum stage_result trees_clear(struct manager *manager);
 

@@ -88,7 +88,8 @@ enum {
 	OPA_TRACE_NODE_TYPE = WIRE_BYTES(3, 1),
 	OPA_TRACE_ENTRY_PORT = WIRE_BYTES(4, 1),
 	OPA_TRACE_EXIT_PORT = WIRE_BYTES(5, 1),
-	OPA_TRACE_NODE = WIRE_BYTES(8, 8),
+	OPA_TRACE_NODE =
+		WIRE_BYTES(8, 8), /* little-endian: opa-fm and libopamgt do not convert it */
 	OPA_TRACE_CHASSIS = WIRE_BYTES(16, 8),
 	OPA_TRACE_ENTRY_GUID = WIRE_BYTES(24, 8),
 	OPA_TRACE_EXIT_GUID = WIRE_BYTES(32, 8),
@@ -169,10 +170,20 @@ enum {
 	OPA_TREE_DESCRIPTION = WIRE_BYTES(120, 64),
 };
 
-/* The first entry of a SwitchCost record; the others follow OPA_COST_ENTRY_SIZE bytes apart. */
+/*
+ * The first entry of a SwitchCost record; the others follow OPA_COST_ENTRY_SIZE bytes apart.
+ * Neither opa-fm nor libopamgt converts the entries, so on every machine that has them these are
+ * little-endian.
+ */
 enum {
 	OPA_COST_LID = WIRE_BYTES(4, 4),
 	OPA_COST_VALUE = WIRE_BYTES(8, 2),
 	OPA_COST_ENTRY_SIZE = 8,
 	OPA_COST_ENTRIES = 64,
 };
+
+static inline void opa_cost_set(uint8_t *entry, uint32_t lid, uint16_t cost)
+{
+	wire_set(entry, OPA_COST_LID, __builtin_bswap32(lid));
+	wire_set(entry, OPA_COST_VALUE, __builtin_bswap16(cost));
+}

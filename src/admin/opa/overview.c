@@ -52,7 +52,7 @@ static void put_step(struct query *query, struct path_step step)
 
 	wire_set(record, OPA_TRACE_GENERATION, OPA_TRACE_ONLY_GENERATION);
 	wire_set(record, OPA_TRACE_NODE_TYPE, node->type);
-	wire_set(record, OPA_TRACE_NODE, node->guid ^ OPA_TRACE_DISGUISE);
+	wire_set(record, OPA_TRACE_NODE, GUINT64_SWAP_LE_BE(node->guid ^ OPA_TRACE_DISGUISE));
 	wire_set(record, OPA_TRACE_CHASSIS, node->system_guid ^ OPA_TRACE_DISGUISE);
 	wire_set(record, OPA_TRACE_ENTRY_GUID,
 		 (is_switch ? 0 : fabric->ports[port].guid) ^ OPA_TRACE_DISGUISE);
@@ -249,10 +249,10 @@ static void put_costs(struct query *query, const struct graph *graph, port_id so
 
 		wire_set(record, OPA_RECORD_LID, fabric->ports[source].lid);
 		for (unsigned i = first; i < MIN(count, first + OPA_COST_ENTRIES); i++) {
-			wire_set(entry, OPA_COST_LID, fabric->ports[switches[i]].lid);
-			wire_set(entry, OPA_COST_VALUE,
-				 costs[graph->vertex_of[port_node(fabric, switches[i])
-								->switch_index]]);
+			uint32_t row = port_node(fabric, switches[i])->switch_index;
+
+			opa_cost_set(entry, fabric->ports[switches[i]].lid,
+				     costs[graph->vertex_of[row]]);
 			entry += OPA_COST_ENTRY_SIZE;
 		}
 		query_keep(query);
