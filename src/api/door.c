@@ -177,7 +177,7 @@ struct api_door *api_door_open(const struct api_door_setup *setup, GError **erro
 	};
 	if ((!setup->token && !load_token(door, API_MAY_CHANGE, setup->token_file, error)) ||
 	    !load_token(door, API_MAY_READ, setup->read_token_file, error) ||
-	    !load_certificate(door, options, error) ||
+	    !load_certificate(door, setup, error) ||
 	    !open_socket(door, address, setup->listen, error))
 		api_door_free(g_steal_pointer(&door));
 	freeaddrinfo(address);
