@@ -1,6 +1,5 @@
 #include "mad/umad_port.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -11,7 +10,7 @@
 
 #include "mad/memory.h"
 #include "mad/umad_choice.h"
-#include "wire/wide_lid.h"
+#include "mad/umad_io.h"
 
 /* How soon a receiving thread notices that it should stop. A faked descriptor cannot be woken. */
 enum { POLL_MS = 50 };
@@ -61,54 +60,6 @@ static void trim(struct buffer *buffer)
 	make_room(buffer, OPA_MAD_SIZE);
 }
 
-static struct mad_address read_address(struct ib_user_mad *umad)
-{
-	const ib_mad_addr_t *from = &umad->addr;
-	struct mad_address address = { .lid = be16toh(from->lid),
-				       .qp = be32toh(from->qpn),
-				       .pkey_index = umad_get_pkey(umad),
-				       .sl = from->sl,
-				       .path_bits = from->path_bits,
-				       .has_grh = from->grh_present };
-
-	address.qkey = address.qp ? GSI_QKEY : 0;
-	if (!address.has_grh)
-		return address;
-	address.flow_label = be32toh(from->flow_label);
-	address.gid_index = from->gid_index;
-	address.hop_limit = from->hop_limit;
-	address.traffic_class = from->traffic_class;
-	memcpy(address.gid, from->gid, sizeof address.gid);
-	if (wire_get(address.gid, GID_OUI) == OPA_LID_OUI)
-		address.lid = wire_get(address.gid, GID_LID);
-	return address;
-}
-
-static void write_address(struct ib_user_mad *umad, const struct mad_address *to, bool wide_lids)
-{
-	ib_mad_addr_t *address = &umad->addr;
-
-	address->qpn = htobe32(to->qp);
-	address->qkey = htobe32(to->qkey);
-	address->lid = htobe16((uint16_t)to->lid);
-	address->sl = to->sl;
-	address->path_bits = to->path_bits;
-	address->grh_present = to->has_grh;
-	address->gid_index = to->gid_index;
-	address->hop_limit = to->hop_limit;
-	address->traffic_class = to->traffic_class;
-	address->flow_label = htobe32(to->flow_label);
-	memcpy(address->gid, to->gid, sizeof to->gid);
-	umad_set_pkey(umad, to->pkey_index);
-	if (wide_lids && to->lid > IB_UNICAST_LID_MAX && to->lid != OPA_PERMISSIVE_LID) {
-		address->lid = 0;
-		address->grh_present = true;
-		address->hop_limit = to->has_grh ? to->hop_limit : 1;
-		wire_set(address->gid, GID_OUI, OPA_LID_OUI);
-		wire_set(address->gid, GID_LID, to->lid);
-	}
-}
-
 static void *receive_packets(void *context)
 {
 	struct device *device = context;
@@ -125,7 +76,7 @@ static void *receive_packets(void *context)
 		} else if (result < 0 && result != -ETIMEDOUT && result != -EAGAIN) {
 			usleep(1000 * POLL_MS); /* the device has gone: do not spin */
 		} else if (result >= 0 && length >= MAD_HEADER_SIZE) {
-			struct mad_packet packet = { read_address(buffer.umad),
+			struct mad_packet packet = { umad_io_address(buffer.umad),
 						     umad_get_mad(buffer.umad), length,
 						     umad_status(buffer.umad) != 0 };
 
@@ -140,30 +91,13 @@ static void *receive_packets(void *context)
 	return NULL;
 }
 
-/* Only the newer call takes a vendor class of any version, and stock ibsim knows only the older. */
-static int register_agent(int fd, const struct mad_service *service, int *id)
-{
-	struct umad_reg_attr wanted = { .mgmt_class = service->mad_class,
-					.mgmt_class_version = service->class_version,
-					.method_mask = { service->methods },
-					.oui = service->oui,
-					.rmpp_version = service->rmpp };
-	long methods[16 / sizeof(long)] = { (long)service->methods };
-
-	if (service->oui)
-		return umad_register2(fd, &wanted, (uint32_t *)id);
-	*id = umad_register(fd, service->mad_class, service->class_version, service->rmpp,
-			    service->methods ? methods : NULL);
-	return *id < 0 ? -*id : 0;
-}
-
 static int join(struct mad_port *base, const struct mad_service *service)
 {
 	struct umad_port_state *port = (struct umad_port_state *)base;
 	int fd = port->devices[mad_class_is_sm(service->mad_class) ? 0 : port->device_count - 1].fd;
 	struct agent agent = { service->mad_class, service->class_version, fd };
 	int failure = port->agent_count < UMAD_CA_MAX_AGENTS
-			      ? register_agent(fd, service, &agent.id)
+			      ? umad_io_register(fd, service, &agent.id)
 			      : ENOMEM;
 
 	if (!failure)
@@ -196,7 +130,7 @@ static int send_packet(struct mad_port *base, const struct mad_packet *packet, u
 		return EINVAL;
 	make_room(buffer, packet->length);
 	memset(buffer->umad, 0, sizeof *buffer->umad);
-	write_address(buffer->umad, &packet->address, wide_lids);
+	umad_io_set_address(buffer->umad, &packet->address, wide_lids);
 	memcpy(umad_get_mad(buffer->umad), packet->data, packet->length);
 	errno = 0;
 	int result = umad_send(agent->fd, agent->id, buffer->umad, (int)packet->length,
