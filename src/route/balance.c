@@ -19,27 +19,14 @@ struct spreader {
 	uint32_t *queue, *upstream;
 };
 
-static const uint8_t *row_at(const struct graph *graph, const struct tables *tables, uint32_t id)
-{
-	return tables_row(tables, graph->vertices[graph->channels[id].from].row);
-}
-
-static bool is_named(const struct graph *graph, const struct tables *tables, uint32_t id)
-{
-	return memchr(row_at(graph, tables, id) + 1, graph->channels[id].port, tables->top_lid);
-}
-
-static bool is_idle(const struct dependencies *dependencies, uint32_t id)
+bool balance_has_unnamed_cable(const struct dependencies *dependencies)
 {
 	const struct graph *graph = dependencies->graph;
 
-	return !graph->channels[id].shunned && !is_named(graph, dependencies->tables, id);
-}
-
-bool balance_has_idle_cable(const struct dependencies *dependencies)
-{
-	for (uint32_t id = 0; id < dependencies->graph->channel_count; id++)
-		if (is_idle(dependencies, id))
+	for (uint32_t id = 0; id < graph->channel_count; id++)
+		if (!graph->channels[id].shunned &&
+		    !memchr(dependencies_row(dependencies, graph->channels[id].from) + 1,
+			    graph->channels[id].port, dependencies->tables->top_lid))
 			return true;
 	return false;
 }
@@ -69,19 +56,37 @@ bool balance_undoes_drain(const struct dependencies *after, const struct tables 
 	return more > 0;
 }
 
+static bool wakes_idle_cable(const struct dependencies *dependencies, const struct tables *fresh,
+			     unsigned threads)
+{
+	const struct graph *graph = dependencies->graph;
+	g_autofree uint64_t *before = quality_loads(graph->fabric, dependencies->tables, threads);
+	g_autofree uint64_t *after = quality_loads(graph->fabric, fresh, threads);
+
+	for (uint32_t id = 0; id < graph->channel_count; id++) {
+		port_id port = graph_channel_port(graph, id);
+
+		if (!graph->channels[id].shunned && !before[port] && after[port])
+			return true;
+	}
+	return false;
+}
+
 bool balance_calls_for(const struct dependencies *dependencies, const struct tables *fresh,
 		       unsigned threads)
 {
 	const struct graph *graph = dependencies->graph;
 	g_autoptr(GArray) goals = transition_goals(dependencies, fresh);
 	size_t blocks = graph->vertex_count * fresh->stride / LFT_BLOCK_LIDS;
-	bool near = goals->len <= MAX(NEAR_BLOCKS, blocks / NEAR_SHARE);
+	bool near = goals->len <= MAX(NEAR_BLOCKS, blocks / NEAR_SHARE), stranded_hosts = false;
 
-	for (uint32_t id = 0; near && id < graph->channel_count; id++)
-		if (is_idle(dependencies, id) && is_named(graph, fresh, id))
-			return true;
-	return goals->len && (repair_count_stranded(dependencies) ||
-			      balance_improves(graph, dependencies->tables, fresh, threads));
+	if (!goals->len)
+		return false;
+	bool stranded = repair_count_stranded(dependencies, &stranded_hosts);
+
+	return stranded_hosts ||
+	       (near && (stranded || wakes_idle_cable(dependencies, fresh, threads))) ||
+	       balance_improves(graph, dependencies->tables, fresh, threads);
 }
 
 struct way {
@@ -188,13 +193,12 @@ struct repair_result balance_spread(struct draft *draft)
 	struct spreader spreader = { draft, graph, 0, seen, queue, upstream };
 
 	for (uint32_t id = 0; id < graph->channel_count; id++)
-		if (is_idle(dependencies, id))
+		if (!graph->channels[id].shunned && !draft_loads(draft)[id])
 			g_array_append_val(idle, id);
 	for (spreader.lid = 1; idle->len && spreader.lid <= dependencies->tables->top_lid;
 	     spreader.lid++) {
 		const struct target *target = dependencies_target(dependencies, spreader.lid);
 
-		draft_loads(draft);
 		for (unsigned i = 0; target && target->host && i < idle->len; i++) {
 			uint32_t id = g_array_index(idle, uint32_t, i);
 

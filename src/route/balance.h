@@ -4,7 +4,7 @@
 #include "route/repair.h"
 
 /* A cable that no entry names in some direction, as after it has come back. */
-bool balance_has_idle_cable(const struct dependencies *dependencies);
+bool balance_has_unnamed_cable(const struct dependencies *dependencies);
 
 /* Whether `after` has more bandwidth than `before`, by a margin that is worth the writes. */
 bool balance_improves(const struct graph *graph, const struct tables *before,
@@ -13,7 +13,7 @@ bool balance_improves(const struct graph *graph, const struct tables *before,
 /* Whether routes cross shunned cables more often than they did before. */
 bool balance_undoes_drain(const struct dependencies *after, const struct tables *before);
 
-/* Whether a fresh routing is clearly better, or is near and uses a cable that is idle now. */
+/* Whether a fresh routing is clearly better, or is near and uses a cable that no host does now. */
 bool balance_calls_for(const struct dependencies *dependencies, const struct tables *fresh,
 		       unsigned threads);
 

@@ -1,8 +1,6 @@
 #include "route/dependencies.h"
 
-#include "route/parallel.h"
-
-enum { TILE_LIDS = 16384, TILE_VERTICES = 32, FEW_ENTRIES = 1 << 18 };
+#include "route/census.h"
 
 /* Between levels, which leaves room for channels to be moved in among them. */
 #define RANK_GAP (1ULL << 40)
@@ -17,110 +15,9 @@ struct search {
 	uint32_t *found; /* each after all that it leads to */
 };
 
-struct census {
-	struct dependencies *dependencies;
-	unsigned most_ports;
-};
-
-struct tally {
-	const uint8_t *next_row[256];
-	uint16_t turns[256][256 + 32]; /* [port out][next port out], padded for the cache's sake */
-};
-
-static void check_end(struct dependencies *dependencies, uint32_t vertex, uint32_t lid,
-		      unsigned port)
-{
-	const struct target *target = dependencies_target(dependencies, lid);
-	const struct vertex *vertices = dependencies->graph->vertices;
-
-	if (!target || vertices[target->vertex].part != vertices[vertex].part
-		    ? port == LFT_DISCARD
-		    : target->vertex == vertex && target->port == port)
-		return;
-	__atomic_store_n(&dependencies->doubted_lids[lid], true, __ATOMIC_RELAXED);
-	dependencies->doubted_vertices[vertex] = true;
-}
-
-static void count_row(const struct census *census, struct tally *tally, uint32_t vertex,
-		      size_t first, size_t end)
-{
-	struct dependencies *dependencies = census->dependencies;
-	const struct graph *graph = dependencies->graph;
-	const uint8_t *row = dependencies_row(dependencies, vertex);
-
-	graph_each_channel(in, graph, vertex) {
-		const struct channel *channel = &graph->channels[in];
-
-		tally->next_row[channel->port] = dependencies_row(dependencies, channel->to);
-		memset(tally->turns[channel->port], 0, (census->most_ports + 1) * sizeof(uint16_t));
-	}
-#pragma GCC unroll 8
-	for (size_t lid = first; lid < end; lid++) {
-		size_t port = row[lid];
-		const uint8_t *next = tally->next_row[port];
-
-		if (G_LIKELY(next))
-			tally->turns[port][next[lid]]++;
-		else
-			check_end(dependencies, vertex, lid, port);
-	}
-	graph_each_channel(in, graph, vertex) {
-		const uint16_t *turns = tally->turns[graph->channels[in].port];
-
-		tally->next_row[graph->channels[in].port] = NULL;
-		if (dependencies->tables->lanes)
-			continue;
-		graph_each_channel(out, graph, graph->channels[in].to) {
-			uint32_t *uses = dependencies_uses(dependencies, in, out);
-
-			*uses = (first > 1 ? *uses : 0) + turns[graph->channels[out].port];
-		}
-	}
-}
-
-static void count_rows(void *context, uint32_t item, unsigned thread G_GNUC_UNUSED)
-{
-	const struct census *census = context;
-	uint32_t lids = census->dependencies->tables->top_lid + 1;
-	uint32_t end = MIN((item + 1) * TILE_VERTICES, census->dependencies->graph->vertex_count);
-	g_autofree struct tally *tally = g_new(struct tally, 1);
-
-	memset(tally->next_row, 0, sizeof tally->next_row);
-	for (uint32_t lid = 1; lid < lids; lid += TILE_LIDS)
-		for (uint32_t vertex = item * TILE_VERTICES; vertex < end; vertex++)
-			count_row(census, tally, vertex, lid, MIN(lid + TILE_LIDS, lids));
-}
-
-/* Hops on other lanes are passed over, so the turns on either side of them are not joined. */
-static void count_lane_zero(struct dependencies *dependencies, uint32_t vertex, uint32_t lid)
+static void lay_out(struct dependencies *dependencies)
 {
 	const struct graph *graph = dependencies->graph;
-	const struct target *target = dependencies_target(dependencies, lid);
-	port_id in = graph->fabric->nodes[graph->vertices[vertex].node].port0;
-	unsigned sl = tables_switch_sl(dependencies->tables, graph->vertices[vertex].row,
-				       graph->vertices[target->vertex].row);
-
-	for (uint32_t hops = 0, before = NO_CHANNEL; hops < graph->vertex_count; hops++) {
-		uint32_t out = dependencies_out(dependencies, vertex, lid);
-
-		if (out == NO_CHANNEL)
-			return;
-		port_id port = graph_channel_port(graph, out);
-		bool on_zero = tables_lane(dependencies->tables, in, port, sl) == 0;
-
-		if (on_zero && before != NO_CHANNEL)
-			*dependencies_uses(dependencies, before, out) = 1;
-		before = on_zero ? out : NO_CHANNEL;
-		in = graph->fabric->ports[port].peer;
-		vertex = graph->channels[out].to;
-	}
-}
-
-/* Returns the highest port that is a channel. */
-static unsigned lay_out(struct dependencies *dependencies)
-{
-	const struct graph *graph = dependencies->graph;
-	unsigned most_ports = 0;
 
 	memset(dependencies->ways, NO_WAY, graph->vertex_count * sizeof *dependencies->ways);
 	for (uint32_t id = 0; id < graph->channel_count; id++) {
@@ -131,14 +28,12 @@ static unsigned lay_out(struct dependencies *dependencies)
 			id - graph->vertices[channel->from].channels;
 		dependencies->turn_base[id] = dependencies->turn_count - next->channels;
 		dependencies->turn_count += next->channels_end - next->channels;
-		most_ports = MAX(most_ports, channel->port);
 	}
 	memset(dependencies->owner, 0xff, dependencies->tables->stride * sizeof(uint32_t));
 	for (uint32_t id = 0; id < graph->target_count; id++)
 		for (uint32_t i = 0; i < graph->targets[id].lid_count; i++)
 			if (graph->targets[id].lid + i <= dependencies->tables->top_lid)
 				dependencies->owner[graph->targets[id].lid + i] = id;
-	return most_ports;
 }
 
 struct dependencies *dependencies_new(const struct graph *graph, const struct tables *tables,
@@ -153,25 +48,20 @@ struct dependencies *dependencies_new(const struct graph *graph, const struct ta
 		.ways = g_malloc(vertices * sizeof *dependencies->ways),
 		.owner = g_new(uint32_t, tables->stride),
 		.doubted_lids = g_malloc0(tables->stride),
-		.doubted_vertices = g_malloc0(vertices),
+		.doubted_vertices = g_new0(uint32_t, vertices),
 		.turn_base = g_new(size_t, channels),
 		.ranks = g_new(uint64_t, channels),
 		.held = g_array_new(false, false, sizeof(size_t)),
 		.refused = g_array_new(false, false, sizeof(size_t)),
+		.most_effort = UINT64_MAX,
 		.search = g_new(struct search, 1),
 	};
 	*dependencies->search =
 		(struct search){ 0, g_new0(uint32_t, channels), g_new(struct visit, channels),
 				 g_new(uint32_t, channels) };
-	struct census census = { dependencies, lay_out(dependencies) };
-
+	lay_out(dependencies);
 	dependencies->uses = g_new0(uint32_t, dependencies->turn_count + 1);
-	parallel_each(vertices * tables->stride < FEW_ENTRIES ? 1 : parallel_threads(threads),
-		      graph->vertex_count / TILE_VERTICES + 1, count_rows, &census);
-	for (uint32_t lid = 1; tables->lanes && lid <= tables->top_lid; lid++)
-		for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++)
-			if (dependencies->owner[lid] != NO_TARGET)
-				count_lane_zero(dependencies, vertex, lid);
+	census_take(dependencies, threads);
 	return dependencies;
 }
 
@@ -194,6 +84,15 @@ void dependencies_free(struct dependencies *dependencies)
 	g_free(dependencies->search->found);
 	g_free(dependencies->search);
 	g_free(dependencies);
+}
+
+uint64_t dependencies_doubted(const struct dependencies *dependencies)
+{
+	uint64_t count = 0;
+
+	for (uint32_t vertex = 0; vertex < dependencies->graph->vertex_count; vertex++)
+		count += dependencies->doubted_vertices[vertex];
+	return count;
 }
 
 static bool is_used(uint32_t uses)
@@ -371,7 +270,8 @@ bool dependencies_hold(struct dependencies *dependencies, uint32_t in, uint32_t 
 		return state == TURN_USED;
 	size_t turn = dependencies->turn_base[in] + out;
 	uint64_t floor = dependencies->ranks[in], ceiling = floor + RANK_GAP;
-	uint32_t count = state == TURN_BACKWARD ? search_ahead(dependencies, in, out, &ceiling) : 0;
+	bool searches = state == TURN_BACKWARD && dependencies->effort < dependencies->most_effort;
+	uint32_t count = searches ? search_ahead(dependencies, in, out, &ceiling) : 0;
 
 	if (state == TURN_BACKWARD && !count) {
 		dependencies->uses[turn] = USES_REFUSED;

@@ -25,7 +25,8 @@ struct dependencies {
 
 	/* As counted, some entry of such a LID at such a vertex led nowhere or to the wrong port.
 	 */
-	uint8_t *doubted_lids, *doubted_vertices;
+	uint8_t *doubted_lids;
+	uint32_t *doubted_vertices; /* how many such entries */
 
 	size_t *turn_base; /* by the channel in; add the channel out */
 	size_t turn_count;
@@ -33,6 +34,7 @@ struct dependencies {
 	uint64_t *ranks;	/* by channel */
 	GArray *held, *refused; /* size_t: turns */
 	uint64_t effort;	/* turns looked at in searches so far */
+	uint64_t most_effort;	/* beyond which turns are refused without a search */
 	struct search *search;
 };
 
@@ -43,6 +45,9 @@ struct dependencies {
 struct dependencies *dependencies_new(const struct graph *graph, const struct tables *tables,
 				      unsigned threads);
 void dependencies_free(struct dependencies *dependencies);
+
+/* How many entries led nowhere or to the wrong port, as counted. */
+uint64_t dependencies_doubted(const struct dependencies *dependencies);
 
 /* False if there is a cycle: the channels on it and after it are then UNRANKED. */
 bool dependencies_rank(struct dependencies *dependencies);

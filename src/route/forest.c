@@ -121,6 +121,7 @@ static void attach(struct grower *grower, uint32_t id)
 	grower->forest->branches[graph->vertices[channel->to].row] =
 		(struct branch){ graph_channel_port(graph, channel->reverse),
 				 graph_channel_port(graph, id), parent };
+	grower->forest->shunned += channel->shunned;
 	grower->reached[channel->to] = true;
 	grower->queue[grower->queued++] = channel->to;
 }
@@ -249,6 +250,16 @@ struct forest *forest_new_reserved(const struct dependencies *dependencies)
 	return forest;
 }
 
+/* Frees the other. The first wins a tie. */
+static struct forest *better_of(struct forest *first, struct forest *second)
+{
+	bool second_wins = second->apart != first->apart ? second->apart < first->apart
+							 : second->shunned < first->shunned;
+
+	forest_unref(second_wins ? first : second);
+	return second_wins ? second : first;
+}
+
 static struct forest *try_harder(struct dependencies *dependencies, const uint32_t *roots,
 				 struct start first, struct forest *best)
 {
@@ -265,14 +276,7 @@ static struct forest *try_harder(struct dependencies *dependencies, const uint32
 	starts[3 + spread] = (struct start){ NULL, reserved->whole, PRICE_SHUNNED };
 	for (uint32_t i = 0; best->apart && i < 4 + spread; i++) {
 		dependencies_rank(dependencies);
-		struct forest *other = attempt(dependencies, roots, starts[i]);
-
-		if (other->apart < best->apart) {
-			forest_unref(best);
-			best = other;
-		} else {
-			forest_unref(other);
-		}
+		best = better_of(best, attempt(dependencies, roots, starts[i]));
 	}
 	forest_unref(reserved);
 	return best;
@@ -287,6 +291,11 @@ struct forest *forest_new(struct dependencies *dependencies, const GPtrArray *tr
 
 	if (forest->apart)
 		forest = try_harder(dependencies, roots, start, forest);
+	/* Trading one shunned cable for another would go on for ever. */
+	if (forest->shunned && previous) {
+		start.price = PRICE_SHUNNED;
+		forest = better_of(attempt(dependencies, roots, start), forest);
+	}
 	list_cables(forest);
 	return forest;
 }

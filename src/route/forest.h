@@ -13,6 +13,7 @@ struct branch {
 struct forest {
 	uint32_t switch_count;
 	uint32_t apart;		      /* switches that it fails to join to the rest of their part */
+	uint32_t shunned;	      /* cables that it takes for want of others */
 	struct multicast_tree *whole; /* both ends of all of its cables */
 	struct branch branches[];     /* by switch_index */
 };

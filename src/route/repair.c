@@ -5,12 +5,15 @@
 /* A LID that finds no way is tried again after the others, whose old turns may have barred it. */
 enum { MOST_PASSES = 8 };
 
+/* More stranded entries than this are barred by the shape of the routes, not by a neighbour. */
+enum { MOST_WAYS_MADE = 4096 };
+
 static GArray *numbers_new(void)
 {
 	return g_array_new(false, false, sizeof(uint32_t));
 }
 
-static GArray *numbers_of(const uint8_t *flags, uint32_t count)
+static GArray *numbers_of(const uint32_t *flags, uint32_t count)
 {
 	GArray *numbers = numbers_new();
 
@@ -200,17 +203,34 @@ static unsigned count_avoidable(const struct dependencies *dependencies, uint32_
 	return count;
 }
 
-uint64_t repair_count_stranded(const struct dependencies *dependencies)
+static bool strands_hosts(const struct dependencies *dependencies, uint32_t lid,
+			  const uint32_t *islands)
+{
+	const struct graph *graph = dependencies->graph;
+	const struct target *target = dependencies_target(dependencies, lid);
+
+	for (uint32_t vertex = 0; target->host && vertex < graph->vertex_count; vertex++)
+		if (graph->vertices[vertex].hosts && islands[vertex] == islands[target->vertex] &&
+		    dependencies_count_shunned(dependencies, dependencies->tables, vertex, lid))
+			return true;
+	return false;
+}
+
+uint64_t repair_count_stranded(const struct dependencies *dependencies, bool *for_hosts)
 {
 	g_autoptr(GArray) shunned = shunned_channels(dependencies->graph), found = numbers_new();
 	g_autofree uint32_t *islands = shunned->len ? find_islands(dependencies->graph) : NULL;
 	uint64_t count = 0;
 
 	for (uint32_t lid = 1; shunned->len && lid <= dependencies->tables->top_lid; lid++) {
+		uint64_t before = count;
+
 		find_stranded(dependencies, lid, shunned, found);
 		for (unsigned i = 0; i < found->len; i++)
 			count += islands[g_array_index(found, uint32_t, i)] ==
 				 islands[dependencies_target(dependencies, lid)->vertex];
+		if (count > before && for_hosts && !*for_hosts)
+			*for_hosts = strands_hosts(dependencies, lid, islands);
 	}
 	return count;
 }
@@ -231,7 +251,8 @@ struct repair_result repair_shunned(struct draft *draft)
 		if (count_avoidable(dependencies, lid, seeds, islands))
 			result.rerouted_lids += reroute_shunned(rerouter, lid, seeds);
 	}
-	bool stuck = !result.rerouted_lids;
+	bool stuck = !result.rerouted_lids &&
+		     repair_count_stranded(dependencies, NULL) <= MOST_WAYS_MADE;
 
 	for (uint32_t lid = 1; stuck && lid <= dependencies->tables->top_lid; lid++) {
 		find_stranded(dependencies, lid, shunned, seeds);

@@ -24,8 +24,11 @@ struct repair_result repair_by_example(struct draft *draft);
 
 bool repair_has_shunned(const struct graph *graph);
 
-/* Entries that name a shunned cable, though other cables join their switch to the LID. */
-uint64_t repair_count_stranded(const struct dependencies *dependencies);
+/*
+ * Entries that name a shunned cable, though other cables join their switch to the LID. Sets
+ * `for_hosts`, unless it is NULL, if traffic between hosts takes any of them.
+ */
+uint64_t repair_count_stranded(const struct dependencies *dependencies, bool *for_hosts);
 
 /*
  * Replaces the entries that are missing or dead, in place, with no credit loop on one lane. False

@@ -11,7 +11,7 @@
 enum {
 	NEW_TURN_COST = 1,
 	CHANGE_COST = 8,
-	BACKWARD_COST = 16,
+	BACKWARD_COST = 16, /* twice, at a switch where none has been admitted yet */
 	MOST_COST = 4095,
 };
 
@@ -41,7 +41,8 @@ struct rerouter {
 	const struct graph *graph;
 	struct place *places;
 	uint32_t *path;
-	GArray *heap; /* struct offer */
+	bool *turning; /* by vertex. Backward turns that are scattered soon bar one another */
+	GArray *heap;  /* struct offer */
 	uint32_t stamp, lid;
 	bool to_host;
 };
@@ -56,6 +57,7 @@ struct rerouter *rerouter_new(struct draft *draft)
 				       graph,
 				       g_new0(struct place, graph->vertex_count + 1),
 				       g_new(uint32_t, graph->vertex_count + 1),
+				       g_new0(bool, graph->vertex_count + 1),
 				       g_array_new(false, false, sizeof(struct offer)) };
 	return rerouter;
 }
@@ -66,6 +68,7 @@ void rerouter_free(struct rerouter *rerouter)
 		return;
 	g_free(rerouter->places);
 	g_free(rerouter->path);
+	g_free(rerouter->turning);
 	g_array_unref(rerouter->heap);
 	g_free(rerouter);
 }
@@ -156,7 +159,7 @@ static uint64_t appraise(const struct rerouter *rerouter, uint32_t id, const str
 	if (turn == TURN_BACKWARD &&
 	    (!rerouter->to_host || !rerouter->graph->vertices[channel->from].hosts ||
 	     rerouter->dependencies->effort > EFFORT_FOR_QUALITY))
-		cost += BACKWARD_COST;
+		cost += rerouter->turning[channel->to] ? BACKWARD_COST : 2 * BACKWARD_COST;
 	return MIN(shunned, 254) << 56 | MIN(cost, MOST_COST) << 44 | (uint64_t)changes << 43 |
 	       MIN(next->load + channel_load(rerouter, id), (1ULL << 43) - 1);
 }
@@ -203,11 +206,15 @@ static uint32_t settle_all(struct rerouter *rerouter, const GArray *affected)
 
 		if (place->state != OPEN || place->offer != offer.key)
 			continue;
-		if (!dependencies_hold(rerouter->dependencies, place->out,
-				       out_after(rerouter, place->out))) {
+		uint32_t after = out_after(rerouter, place->out);
+		bool backward = dependencies_state(rerouter->dependencies, place->out, after) ==
+				TURN_BACKWARD;
+
+		if (!dependencies_hold(rerouter->dependencies, place->out, after)) {
 			consider_all(rerouter, offer.vertex);
 			continue;
 		}
+		rerouter->turning[graph->channels[place->out].to] |= backward;
 		place->state = SETTLED;
 		measure_from(rerouter, place);
 		open--;

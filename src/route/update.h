@@ -70,10 +70,12 @@ struct update {
 	bool disruptive; /* some pair that works now goes without a route along the way */
 
 	enum update_method method;
-	enum engine engine; /* if routed afresh */
-	bool fell_back;	    /* as in struct routing */
-	bool balance_owed;  /* ask for UPDATE_REBALANCE, once, when the fabric is quiet */
-	uint64_t stranded;  /* entries for which repair found no way off a shunned cable */
+	enum engine engine;  /* if routed afresh */
+	bool fell_back;	     /* as in struct routing */
+	bool balance_owed;   /* ask for UPDATE_REBALANCE, once, when the fabric is quiet */
+	uint64_t stranded;   /* entries for which repair found no way off a shunned cable */
+	bool stranded_hosts; /* traffic between hosts takes some of those; or else only management
+			      */
 	double route_s, plan_s, verify_s;
 
 	/* What the writes point into. */

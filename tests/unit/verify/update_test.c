@@ -210,6 +210,41 @@ TEST(foreign_tables_are_adopted_only_if_they_verify)
 	}
 }
 
+TEST(blank_tables_are_routed_afresh)
+{
+	struct scenario *scenario = scenario_new("ft3 6", NULL, 0, 1);
+
+	scenario->tables = tables_new(3, 5);
+	assert_int_equal(scenario_update(scenario, UPDATE_ADOPT)->method, UPDATE_ROUTED);
+	assert_false(scenario->update->disruptive);
+	assert_as_good_as_fresh(scenario);
+	scenario_free(scenario);
+}
+
+TEST(any_switch_of_a_fat_tree_can_be_emptied_of_the_traffic_of_hosts)
+{
+	struct scenario *scenario = running("ft3 6 3", NULL);
+	const struct fabric *fabric = scenario->fabric;
+	struct tables *whole = tables_ref(scenario->tables);
+
+	each_switch(id, fabric) {
+		for (int shunned = 1; shunned >= 0; shunned--) {
+			node_each_port(port, &fabric->nodes[id])
+				scenario_shun(scenario, port,
+					      shunned && joins_switches(fabric, port));
+			assert_false(scenario_update(scenario, UPDATE_REPAIR)->disruptive);
+			do
+				assert_false(
+					scenario_update(scenario, UPDATE_REBALANCE)->disruptive);
+			while (scenario->update->balance_owed);
+			assert_false(scenario->update->stranded_hosts);
+		}
+		assert_true(ebb(scenario, scenario->tables) >= 0.995 * ebb(scenario, whole));
+	}
+	tables_unref(whole);
+	scenario_free(scenario);
+}
+
 TEST(a_plan_may_be_left_anywhere)
 {
 	for (uint32_t seed = 0; seed < 12; seed++) {
@@ -272,6 +307,8 @@ int main(void)
 		cmocka_unit_test(a_host_that_comes_or_goes_moves_nobody_else),
 		cmocka_unit_test(a_restart_writes_nothing),
 		cmocka_unit_test(foreign_tables_are_adopted_only_if_they_verify),
+		cmocka_unit_test(blank_tables_are_routed_afresh),
+		cmocka_unit_test(any_switch_of_a_fat_tree_can_be_emptied_of_the_traffic_of_hosts),
 		cmocka_unit_test(a_plan_may_be_left_anywhere),
 		cmocka_unit_test(routes_on_several_lanes_are_replaced_safely),
 		cmocka_unit_test(no_fallback_leaves_the_tables_in_force),
