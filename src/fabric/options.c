@@ -36,7 +36,6 @@ const struct options default_options = {
 	.long_transaction_timeout = 500,
 	.max_msg_fifo_timeout = 10000,
 	.sweep_on_trap = true,
-	.exit_on_fatal = true,
 
 	.sminfo_polling_timeout = 10000,
 	.polling_retry_number = 4,

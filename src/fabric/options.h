@@ -47,13 +47,19 @@ struct congestion_table {
 	uint16_t delays[CONGESTION_TABLE_ENTRIES];
 };
 
+struct guid_list {
+	uint8_t count;
+	uint64_t guids[32];
+};
+
 struct options {
 	/* The port, and the keys. Keys must never be printed. */
 	uint64_t guid, subnet_prefix;
 	uint64_t m_key, sm_key, sa_key;
 	uint16_t m_key_lease_period;
 	uint8_t m_key_protection_level;
-	bool m_key_lookup;
+	bool m_key_lookup, m_key_per_port;
+	struct guid_list allowed_sm_guids;
 
 	/* Ports and switches */
 	uint8_t lmc, sm_sl, max_op_vls, subnet_timeout, packet_life_time;
@@ -68,7 +74,7 @@ struct options {
 	uint32_t transaction_timeout, transaction_retries, long_transaction_timeout;
 	uint32_t max_msg_fifo_timeout;
 	bool reassign_lids, honor_guid2lid_file, force_heavy_sweep, sweep_on_trap;
-	bool babbling_port_policy, exit_on_fatal;
+	bool babbling_port_policy;
 
 	/* Election */
 	uint8_t sm_priority;

@@ -253,6 +253,9 @@ struct policy *config_load(const struct command_line *line, enum dialect dialect
 	apply_flags(line, options);
 	if (options->no_partition_enforcement)
 		options->part_enforce = ENFORCE_OFF;
+	if (good && options->m_key_per_port && !options->m_key)
+		good = error_fail(error,
+				  "m_key_per_port needs an m_key to derive the ports' keys from");
 	if (good && read_membership(&load, dialect) && read_routing(&load) &&
 	    read_rules(&load, "prefix_routes_file", prefix_routes_read) &&
 	    read_hints(&load, "node_name_map_name", node_names_read))

@@ -21,6 +21,7 @@ enum option_type {
 	OPTION_DELAY,
 	OPTION_DELAYS,
 	OPTION_BY_SL,
+	OPTION_GUIDS,
 };
 
 struct option_row {

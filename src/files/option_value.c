@@ -231,6 +231,26 @@ static void print_delays(const struct option_row *row, const void *field, GStrin
 		print_delay(row, &table->delays[i], g_string_append(out, i ? "," : ""));
 }
 
+static bool parse_guids(const struct option_row *row G_GNUC_UNUSED, char *list, void *field)
+{
+	struct guid_list *guids = memset(field, 0, sizeof(*guids));
+
+	for (char *item; !g_str_equal(list ? list : "", "(null)") && (item = next_item(&list));)
+		if (guids->count == G_N_ELEMENTS(guids->guids) ||
+		    !text_parse_guid(item, &guids->guids[guids->count++]))
+			return false;
+	return true;
+}
+
+static void print_guids(const struct option_row *row G_GNUC_UNUSED, const void *field, GString *out)
+{
+	const struct guid_list *guids = field;
+
+	g_string_append(out, guids->count ? "" : "(null)");
+	for (unsigned i = 0; i < guids->count; i++)
+		g_string_append_printf(out, "%s0x%016" PRIx64, i ? "," : "", guids->guids[i]);
+}
+
 static bool parse_by_sl(const struct option_row *row, char *words, void *field)
 {
 	uint64_t pair[2];
@@ -269,6 +289,7 @@ static const struct {
 			      "up to 16 lanes (0 to 15), with commas" },
 	[OPTION_PORT_MASK] = { parse_port_mask, print_port_mask, "up to 64 hexadecimal digits" },
 	[OPTION_DELAY] = { parse_delay, print_delay, "SHIFT:MULTIPLIER (0 to 3, 0 to 16383)" },
+	[OPTION_GUIDS] = { parse_guids, print_guids, "up to 32 GUIDs, with commas between" },
 	[OPTION_DELAYS] = { parse_delays, print_delays,
 			    "up to 128 of SHIFT:MULTIPLIER (0 to 3, 0 to 16383), with commas" },
 	[OPTION_BY_SL] = { parse_by_sl, print_by_sl },

@@ -1,6 +1,6 @@
 #include "manager/ask.h"
 
-#include "manager/core.h"
+#include "manager/keys.h"
 #include "manager/paths.h"
 
 /* A device that says Busy, or one on a fabric that loses packets, is asked this many more times. */
@@ -10,6 +10,8 @@ struct queued {
 	GList link;
 	struct ask ask;
 	unsigned chances_used;
+	uint64_t silent_keys[3]; /* that have drawn no answer */
+	unsigned keys_tried;
 	uint8_t data[];
 };
 
@@ -25,8 +27,42 @@ static void retire(struct manager *manager, struct queued *queued)
 	g_free(queued);
 }
 
-static bool compose(const struct manager *manager, const struct ask *ask, struct mad_draft *draft)
+/* False if every key that the port might have has been tried. */
+static bool untried_key(const struct manager *manager, const struct queued *queued, uint64_t *key)
 {
+	struct key_choices choices = keys_to_try(manager, queued->ask.port, queued->ask.beyond);
+
+	for (unsigned i = 0; i < choices.count; i++) {
+		unsigned tried = 0;
+
+		*key = choices.keys[i];
+		while (tried < queued->keys_tried && queued->silent_keys[tried] != *key)
+			tried++;
+		if (tried == queued->keys_tried)
+			return true;
+	}
+	return false;
+}
+
+static bool try_another_key(const struct manager *manager, struct queued *queued,
+			    const uint8_t *smp)
+{
+	uint64_t key;
+
+	if (queued->ask.general || queued->keys_tried == G_N_ELEMENTS(queued->silent_keys))
+		return false;
+	queued->silent_keys[queued->keys_tried++] = wire_get(smp, SMP_M_KEY);
+	if (untried_key(manager, queued, &key))
+		return true;
+	queued->keys_tried--;
+	return false;
+}
+
+static bool compose(const struct manager *manager, const struct queued *queued,
+		    struct mad_draft *draft)
+{
+	const struct ask *ask = &queued->ask;
+	uint64_t key;
 	const struct manager_dialect *dialect = manager->dialect;
 	port_id end = port_end(manager->fabric, ask->port);
 	struct directed_path path;
@@ -46,8 +82,8 @@ static bool compose(const struct manager *manager, const struct ask *ask, struct
 		return true;
 	}
 	smp_begin(draft->data, dialect->id, &path, ask->method, ask->attribute, ask->modifier);
-	wire_set(draft->data, SMP_M_KEY,
-		 keys_expected(manager, ask->beyond ? ask->port : end, ask->beyond));
+	untried_key(manager, queued, &key);
+	wire_set(draft->data, SMP_M_KEY, key);
 	if (ask->size)
 		memcpy(draft->data + smp_data_offset(draft->data), ask->data, ask->size);
 	draft->to.lid = smp_layouts[dialect->id].permissive_lid;
@@ -114,7 +150,7 @@ static bool next(struct mad_target *target, struct mad_draft *draft)
 	while ((link = g_queue_pop_head_link(&channel->waiting))) {
 		struct queued *queued = link->data;
 
-		if (compose(channel->manager, &queued->ask, draft)) {
+		if (compose(channel->manager, queued, draft)) {
 			g_queue_push_tail_link(&channel->flying, link);
 			draft->tag = (uintptr_t)queued;
 			return true;
@@ -147,7 +183,8 @@ static void answered(struct mad_target *target, const struct mad_draft *draft,
 			   : mad_pacer_counts(channel->manager->pacer).recovered &&
 				     !queued->chances_used;
 
-	if (again && queued->chances_used++ < SECOND_CHANCES)
+	if ((!reply && try_another_key(channel->manager, queued, draft->data)) ||
+	    (again && queued->chances_used++ < SECOND_CHANCES))
 		g_queue_push_head_link(&channel->waiting, &queued->link);
 	else
 		conclude(channel, queued, reply);

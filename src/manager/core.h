@@ -65,6 +65,10 @@ struct manager {
 	struct journal *journal;
 	struct saved_state *saved;
 	bool owns_saved;
+	void (*save)(void *context);
+	void *save_context;
+	unsigned saves_under_way;
+	bool awaiting_save, keys_unsaved;
 	const struct policy *next_policy; /* for the next round, or NULL */
 	const struct policy *policy;
 	const struct options *options;	       /* the policy's */
@@ -85,12 +89,16 @@ struct manager {
 
 	struct round *round;
 	struct election *election;
+	GArray *peers; /* struct peer */
+	uint32_t activity;
+	GHashTable *strikes; /* see shun.c */
 	struct unicast *unicast;
 	struct opa_state *opa; /* NULL until that dialect needs it */
 	struct trees *trees;
 	GHashTable *trap_rates; /* see traps.c */
 	GHashTable *aliases;	/* by port_id */
 	struct mad_request identify;
+	unsigned identify_tries;
 	struct loop_timer poll_timer;
 	uint64_t polled_at;
 
@@ -188,8 +196,3 @@ enum stage_result lids_assign(struct manager *manager);
 
 /* aliases.c */
 enum stage_result aliases_write(struct manager *manager);
-
-/* keys.c: the key that an end port, or whatever is beyond a port, expects; and the one it should.
- */
-uint64_t keys_expected(const struct manager *manager, port_id port, bool beyond);
-uint64_t keys_wanted(const struct manager *manager, port_id end);

@@ -31,6 +31,7 @@ struct notice_fields {
 	size_t size;
 	wire_field is_generic, type, producer, trap, issuer_lid;
 	wire_field changed_lid, changed_capabilities; /* of trap 144 */
+	wire_field faulty_port;			      /* of traps 129 to 131 */
 };
 
 /* A block of a multicast table holds a mask of `position_ports` ports for each of `groups`. */

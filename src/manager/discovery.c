@@ -173,6 +173,8 @@ static void connect(struct manager *manager, port_id near, port_id far)
 		notes->silent = false;
 		round_touch(manager, fabric->ports[ends[i]].node);
 	}
+	if (manager->snapshot && port_is_on_switch(fabric, near) && port_is_on_switch(fabric, far))
+		round_request(manager, REASON_REBALANCE);
 	journal_write(manager->journal, manager->snapshot ? JOURNAL_INFO : JOURNAL_DETAIL,
 		      "link-up", "the link from %s to %s is up", say_port(manager, near),
 		      say_port(manager, far));

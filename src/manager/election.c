@@ -1,36 +1,40 @@
 #include "manager/election.h"
 
 #include "manager/discovery.h"
-#include "wire/ib_smp.h"
+#include "manager/observe.h"
+#include "manager/peers.h"
 
-struct peer {
-	port_id port;
-	struct known_manager said;
-	bool asked;
-};
+/* How often a standby asks after a master that is Weft too. */
+#define CLOSE_WATCH (250 * MILLISECONDS)
+#define ASK_AGAIN SECONDS
 
 struct election {
 	enum sm_state state;
-	uint32_t activity;
-	GArray *peers;
-	port_id watched; /* by a standby */
-	unsigned misses;
+	enum memberships memberships;
+	uint64_t handed_by;	/* the GUID of a master that has handed over and awaits our word */
+	uint64_t given_up_on;	/* that of one which has used up our patience */
+	uint64_t waiting_since; /* for a lesser master to hand over; 0 if not */
 	struct loop_timer timer;
+	struct {
+		port_id port;
+		uint32_t lid;
+		uint64_t heard_at;
+		bool has_ruled, is_weft;
+		bool asking_manager, asking_port;
+	} watched; /* by a standby */
 };
 
-struct election *election_new(void)
+struct election *election_new(const struct options *options)
 {
 	struct election *election = g_new0(struct election, 1);
 
-	election->state = SM_DISCOVERING;
-	election->peers = g_array_new(false, false, sizeof(struct peer));
+	election->state = options->sm_inactive ? SM_NOT_ACTIVE : SM_DISCOVERING;
 	return election;
 }
 
 void election_free(struct manager *manager)
 {
 	loop_timer_stop(manager->loop, &manager->election->timer);
-	g_array_unref(manager->election->peers);
 	g_free(manager->election);
 }
 
@@ -39,97 +43,41 @@ enum sm_state manager_state(const struct manager *manager)
 	return manager->election->state;
 }
 
-static struct known_manager ourselves(const struct manager *manager)
+uint32_t manager_master_lid(const struct manager *manager)
 {
-	return (struct known_manager){ manager->fabric->ports[manager->fabric->home].guid,
-				       manager->election->activity, manager->options->sm_priority,
-				       manager->election->state };
+	if (!manager->fabric || manager_state(manager) == SM_MASTER)
+		return 0;
+	if (manager_state(manager) == SM_STANDBY)
+		return manager->election->watched.lid;
+	uint32_t lid = held_field(manager, manager->fabric->home, HELD_PORT_INFO,
+				  manager->dialect->port.sm_lid);
+
+	return lid == held_field(manager, manager->fabric->home, HELD_PORT_INFO,
+				 manager->dialect->port.lid)
+		       ? 0
+		       : lid;
 }
 
-static struct peer *peer_at(const struct election *election, unsigned index)
+bool election_inherits_memberships(const struct manager *manager)
 {
-	return &g_array_index(election->peers, struct peer, index);
+	return manager->election->memberships == MEMBERSHIPS_OF_MASTER;
 }
 
-static struct peer *find_peer(const struct election *election, port_id port)
+static uint64_t patience(const struct manager *manager)
 {
-	for (unsigned i = 0; i < election->peers->len; i++)
-		if (peer_at(election, i)->port == port)
-			return peer_at(election, i);
-	return NULL;
-}
-
-void election_list(const struct manager *manager, GArray *managers)
-{
-	struct known_manager self = ourselves(manager);
-
-	if (!manager->read_only)
-		g_array_append_val(managers, self);
-	for (unsigned i = 0; i < manager->election->peers->len; i++)
-		if (peer_at(manager->election, i)->said.guid)
-			g_array_append_val(managers, peer_at(manager->election, i)->said);
-}
-
-void election_note_port(struct manager *manager, port_id end)
-{
-	struct election *election = manager->election;
-	struct peer *peer = find_peer(election, end);
-
-	if (!round_is_observing(manager) ||
-	    !(manager->fabric->ports[end].capabilities & CAP_IS_SM) ||
-	    (end == manager->fabric->home && !manager->read_only))
-		return;
-	if (peer)
-		peer->asked = false;
-	else
-		g_array_append_val(election->peers, (struct peer){ .port = end });
-}
-
-static void compose(const struct manager *manager, uint8_t *info, bool with_key)
-{
-	const struct sm_fields *fields = &manager->dialect->sm;
-	struct known_manager self = ourselves(manager);
-
-	memset(info, 0, fields->size);
-	wire_set(info, fields->guid, self.guid);
-	wire_set(info, fields->key, with_key ? manager->options->sm_key : 0);
-	wire_set(info, fields->activity, self.activity);
-	wire_set(info, fields->priority, self.priority);
-	wire_set(info, fields->state, self.state);
-}
-
-static void send_sm_info(struct manager *manager, port_id port, unsigned control, answer_fn *done)
-{
-	uint8_t info[OPA_MAD_SIZE];
-
-	compose(manager, info, !manager->read_only);
-	ask_send(manager,
-		 &(struct ask){ port, control ? METHOD_SET : METHOD_GET, ATTR_SM_INFO, control,
-				info, manager->dialect->sm.size, done, .optional = true,
-				.background = !round_is_running(manager) });
-}
-
-/* All zeros if there was no answer. */
-static struct known_manager decode(const struct manager *manager, const struct answer *answer)
-{
-	const struct sm_fields *fields = &manager->dialect->sm;
-	const uint8_t *info = answer->data;
-
-	if (!info || answer->status)
-		return (struct known_manager){ 0 };
-	return (struct known_manager){ wire_get(info, fields->guid),
-				       wire_get(info, fields->activity),
-				       wire_get(info, fields->priority),
-				       wire_get(info, fields->state) };
+	return manager->options->sminfo_polling_timeout * MILLISECONDS *
+	       (manager->options->polling_retry_number + 1ULL);
 }
 
 static void enter_state(struct manager *manager, enum sm_state state)
 {
 	manager->election->state = state;
+	manager->election->waiting_since = 0;
 	loop_timer_stop(manager->loop, &manager->election->timer);
 	manager_notify(manager, state_changed, state);
 }
 
+/* Whatever we knew may have been changed by the manager that ruled meanwhile. */
 static void rediscover(struct manager *manager)
 {
 	round_abandon(manager);
@@ -138,187 +86,284 @@ static void rediscover(struct manager *manager)
 	round_request(manager, REASON_CHANGE);
 }
 
-static void watch(void *context);
+static void lose_master(struct manager *manager, const char *why)
+{
+	journal_write(manager->journal, JOURNAL_WARNING, "election", "the master at %s %s",
+		      say_port(manager, manager->election->watched.port), why);
+	rediscover(manager);
+}
 
-static void watched(struct manager *manager, const struct answer *answer)
+static void manager_watched(struct manager *manager, const struct answer *answer)
 {
 	struct election *election = manager->election;
+	struct known_manager said = peers_decode(manager, answer);
 
-	election->misses = decode(manager, answer).state == SM_MASTER ? 0 : election->misses + 1;
-	if (election->misses <= manager->options->polling_retry_number) {
-		loop_timer_start(manager->loop, &election->timer,
-				 manager->options->sminfo_polling_timeout * MILLISECONDS, watch,
-				 manager);
-		return;
+	election->watched.asking_manager = false;
+	if (said.state == SM_MASTER) {
+		election->watched.heard_at = loop_now(manager->loop);
+		election->watched.has_ruled = true;
+	} else if (said.guid && election->watched.has_ruled) {
+		lose_master(manager, "has stepped down");
+	} else if (loop_now(manager->loop) - election->watched.heard_at >= patience(manager)) {
+		election->given_up_on = manager->fabric->ports[answer->ask->port].guid;
+		lose_master(manager, "has stopped answering");
 	}
-	journal_write(manager->journal, JOURNAL_WARNING, "election",
-		      "the master at %s has stopped answering",
-		      say_port(manager, election->watched));
-	rediscover(manager);
+}
+
+/*
+ * The port answers for itself, however busy the manager is, and the kernel clears IsSM when that
+ * dies. If the path alone has failed, discovery finds the master again and nothing is lost.
+ */
+static void port_watched(struct manager *manager, const struct answer *answer)
+{
+	struct election *election = manager->election;
+	const struct port_fields *fields = &manager->dialect->port;
+	bool heard = answer->data && !answer->status;
+
+	election->watched.asking_port = false;
+	if (heard)
+		election->watched.lid = wire_get(answer->data, fields->lid);
+	if (election->watched.is_weft &&
+	    !(heard && wire_get(answer->data, fields->capabilities) & CAP_IS_SM))
+		lose_master(manager, heard ? "has gone" : "is out of reach");
 }
 
 static void watch(void *context)
 {
 	struct manager *manager = context;
+	struct election *election = manager->election;
+	port_id port = election->watched.port;
+	uint64_t usual = manager->options->sminfo_polling_timeout * MILLISECONDS;
 
-	send_sm_info(manager, manager->election->watched, 0, watched);
+	if (!election->watched.asking_manager)
+		peers_send(manager, port, 0, manager_watched);
+	if (!election->watched.asking_port)
+		ask_send(manager, &(struct ask){ port, METHOD_GET, ATTR_PORT_INFO,
+						 manager->dialect->port_modifier(manager, port),
+						 .done = port_watched, .background = true });
+	election->watched.asking_manager = election->watched.asking_port = true;
+	loop_timer_start(manager->loop, &election->timer,
+			 election->watched.is_weft ? MIN(usual, CLOSE_WATCH)
+			 : election->watched.lid   ? usual
+						   : MIN(usual, ASK_AGAIN),
+			 watch, manager);
 }
 
-static void stand_by(struct manager *manager, port_id master, bool hand_over)
-{
-	struct manager_report report;
-
-	round_abandon(manager);
-	enter_state(manager, SM_STANDBY);
-	manager->election->watched = master;
-	manager->election->misses = 0;
-	journal_write(manager->journal, JOURNAL_INFO, "election",
-		      "Entering STANDBY state: %s the manager at %s",
-		      hand_over ? "handing over to" : "yielding to", say_port(manager, master));
-	if (hand_over)
-		send_sm_info(manager, master, SM_HANDOVER, NULL);
-	watch(manager);
-	report = manager_report(manager);
-	manager_notify(manager, settled, &report);
-}
-
-static void peer_answered(struct manager *manager, const struct answer *answer)
-{
-	struct peer *peer = find_peer(manager->election, answer->ask->port);
-
-	if (peer)
-		peer->said = decode(manager, answer);
-}
-
-static bool outranks(const struct known_manager *a, const struct known_manager *b)
-{
-	return a->priority != b->priority ? a->priority > b->priority : a->guid < b->guid;
-}
-
-/* True if there are answers to wait for. */
-static bool canvass(struct manager *manager)
+void manager_know_memberships(struct manager *manager, enum memberships memberships)
 {
 	struct election *election = manager->election;
 
-	for (unsigned i = election->peers->len; i-- > 0;) {
-		struct peer *peer = peer_at(election, i);
-
-		if (!port_is_live_end(manager->fabric, peer->port) ||
-		    !(manager->fabric->ports[peer->port].capabilities & CAP_IS_SM)) {
-			g_array_remove_index(election->peers, i);
-		} else if (!peer->asked) {
-			peer->asked = true;
-			send_sm_info(manager, peer->port, 0, peer_answered);
-		}
+	election->memberships = memberships;
+	if (memberships == MEMBERSHIPS_OF_MASTER && election->state == SM_STANDBY &&
+	    !election->watched.is_weft) {
+		election->watched.is_weft = true;
+		watch(manager);
 	}
-	return manager->outstanding;
 }
 
-/* The master if there is one, otherwise the best of those that want to be. */
-static const struct peer *chief_rival(const struct election *election)
+static void stand_by(struct manager *manager, struct peer rival)
+{
+	struct election *election = manager->election;
+	bool hand_over = election->state == SM_MASTER;
+
+	round_abandon(manager);
+	enter_state(manager, SM_STANDBY);
+	election->memberships = MEMBERSHIPS_UNKNOWN;
+	election->watched =
+		(typeof(election->watched)){ rival.port, .heard_at = loop_now(manager->loop) };
+	journal_write(manager->journal, JOURNAL_INFO, "election",
+		      "Entering STANDBY state: %s the manager at %s",
+		      hand_over ? "handing over to" : "yielding to", say_port(manager, rival.port));
+	if (hand_over)
+		peers_send(manager, rival.port, SM_HANDOVER, NULL);
+	else if (rival.said.state == SM_MASTER &&
+		 peers_outranks(peers_ourselves(manager), rival.said))
+		peers_nudge(manager, rival.port);
+	watch(manager);
+	struct manager_report report = manager_report(manager);
+
+	manager_notify(manager, settled, &report);
+}
+
+/* The hosts name it as their manager, and it has IsSM but did not answer: it may only be busy. */
+static bool is_silent_master(const struct manager *manager, const struct peer *peer)
+{
+	return !peer->said.guid && manager_state(manager) == SM_DISCOVERING &&
+	       manager_master_lid(manager) &&
+	       manager_master_lid(manager) ==
+		       held_field(manager, peer->port, HELD_PORT_INFO, manager->dialect->port.lid);
+}
+
+/* How much a peer stands in our way: 0 not at all, most if it rules. */
+static int weight_of(const struct manager *manager, const struct peer *peer)
+{
+	const struct election *election = manager->election;
+	uint64_t guid = manager->fabric->ports[peer->port].guid;
+
+	if (peer->foreign || manager->options->ignore_other_sm || guid == election->handed_by)
+		return 0;
+	if (peer->said.state == SM_MASTER)
+		return 3;
+	if (guid == election->given_up_on)
+		return 0;
+	if (is_silent_master(manager, peer))
+		return 2;
+	/* A master hands over only to one that has finished looking round. */
+	return peers_outranks(peer->said, peers_ourselves(manager)) &&
+	       (peer->said.state == SM_STANDBY ||
+		(peer->said.state == SM_DISCOVERING && election->state != SM_MASTER));
+}
+
+static const struct peer *chief_rival(const struct manager *manager)
 {
 	const struct peer *chief = NULL;
+	int most = 0;
 
-	for (unsigned i = 0; i < election->peers->len; i++) {
-		const struct peer *peer = peer_at(election, i);
-		int rules =
-			(peer->said.state == SM_MASTER) - (chief && chief->said.state == SM_MASTER);
+	for (unsigned i = 0; i < manager->peers->len; i++) {
+		const struct peer *peer = &g_array_index(manager->peers, struct peer, i);
+		int weight = weight_of(manager, peer);
 
-		if (peer->said.state != SM_NOT_ACTIVE &&
-		    (!chief || rules > 0 || (!rules && outranks(&peer->said, &chief->said))))
+		if (weight > most ||
+		    (weight && weight == most && peers_outranks(peer->said, chief->said))) {
 			chief = peer;
+			most = weight;
+		}
 	}
 	return chief;
 }
 
-static void become_master(struct manager *manager)
+static void ask_again(void *context)
 {
-	journal_write(manager->journal, JOURNAL_INFO, "election", "Entering MASTER state");
-	enter_state(manager, SM_MASTER);
+	struct manager *manager = context;
+
+	for (unsigned i = 0; i < manager->peers->len; i++)
+		g_array_index(manager->peers, struct peer, i).asked = false;
+	if (manager_state(manager) == SM_DISCOVERING)
+		discovery_restart(manager, false);
+	round_request(manager, REASON_CHANGE);
 }
 
-static void ask_hosts_to_reregister(struct manager *manager)
+static enum stage_result wait_a_little(struct manager *manager)
 {
+	loop_timer_start(manager->loop, &manager->election->timer, ASK_AGAIN, ask_again, manager);
+	return STAGE_END_ROUND;
+}
+
+/* Two subnets have merged. Until the lesser master has noticed, both would write to all of it. */
+static bool awaits_handover(struct manager *manager, const struct peer *rival)
+{
+	struct election *election = manager->election;
+
+	if (!election->waiting_since) {
+		election->waiting_since = loop_now(manager->loop);
+		journal_write(manager->journal, JOURNAL_WARNING, "election",
+			      "%s is a master too; waiting for it to hand over",
+			      say_port(manager, rival->port));
+	}
+	return loop_now(manager->loop) - election->waiting_since < patience(manager);
+}
+
+static void become_master(struct manager *manager)
+{
+	struct election *election = manager->election;
+
+	journal_write(manager->journal, JOURNAL_INFO, "election", "Entering MASTER state");
+	enter_state(manager, SM_MASTER);
+	election->given_up_on = 0;
+	round_touch(manager, manager->fabric->ports[manager->fabric->home].node);
+	if (election->memberships != MEMBERSHIPS_UNKNOWN)
+		return;
+	election->memberships = MEMBERSHIPS_OWN;
 	fabric_each_port(port, manager->fabric)
-		notes_of(manager, port)->reregister =
-			port_is_live_end(manager->fabric, port) &&
-			manager->fabric->ports[port].state == PORT_ACTIVE;
+		if (port_is_live_end(manager->fabric, port) &&
+		    manager->fabric->ports[port].state == PORT_ACTIVE)
+			notes_of(manager, port)->reregister = true;
+}
+
+static void acknowledge(struct manager *manager)
+{
+	port_id port = fabric_find_port(manager->fabric, manager->election->handed_by);
+	struct peer *peer = peers_find(manager, port);
+
+	if (peer) {
+		peers_send(manager, port, SM_ACKNOWLEDGE, NULL);
+		peer->said.state = SM_NOT_ACTIVE; /* until it is next polled */
+	}
+	manager->election->handed_by = 0;
+}
+
+/* Alone behind a dead link, or behind an Active one that somebody has locked with keys. */
+static bool is_cut_off(struct manager *manager)
+{
+	const struct port *home = &manager->fabric->ports[manager->fabric->home];
+
+	if (!home->number || home->peer != NO_PORT)
+		return false;
+	if (round_reasons(manager) & REASON_CHANGE && !manager->election->waiting_since)
+		journal_write(
+			manager->journal, JOURNAL_ERROR, "port-down",
+			"the manager's own port, %s, %s", say_port(manager, manager->fabric->home),
+			home->state == PORT_DOWN ? "is down; waiting for its link"
+						 : "has a link, but gets no answer through it");
+	if (manager_state(manager) == SM_MASTER)
+		enter_state(manager, SM_DISCOVERING);
+	manager->election->waiting_since = loop_now(manager->loop);
+	return true;
 }
 
 enum stage_result election_decide(struct manager *manager)
 {
 	struct election *election = manager->election;
-	const struct port *home = &manager->fabric->ports[manager->fabric->home];
-	struct known_manager self = ourselves(manager);
 
-	if (canvass(manager))
+	if (peers_canvass(manager))
 		return STAGE_AGAIN;
 	if (manager->read_only)
 		return STAGE_NEXT;
-	if (agent_of(manager, home->node)->failed)
+	if (agent_at(manager, manager->fabric->home)->failed)
 		return STAGE_END_ROUND;
-	if (home->number && home->peer == NO_PORT) {
-		journal_write(manager->journal, JOURNAL_ERROR, "port-down",
-			      "the manager's own port, %s, leads nowhere; waiting for its link",
-			      say_port(manager, manager->fabric->home));
-		if (election->state == SM_MASTER)
-			enter_state(manager, SM_DISCOVERING);
-		return STAGE_END_ROUND;
-	}
-	const struct peer *rival = manager->options->ignore_other_sm ? NULL : chief_rival(election);
-	bool master = election->state == SM_MASTER;
+	if (is_cut_off(manager))
+		return wait_a_little(manager);
+	const struct peer *rival = chief_rival(manager);
 
-	if (rival && (outranks(&rival->said, &self) ? !master || rival->said.state != SM_DISCOVERING
-						    : !master && rival->said.state == SM_MASTER)) {
-		stand_by(manager, rival->port, master);
+	if (rival && (election->state != SM_MASTER ||
+		      peers_outranks(rival->said, peers_ourselves(manager)))) {
+		stand_by(manager, *rival);
 		return STAGE_END_ROUND;
 	}
-	if (!master) {
+	if (rival && awaits_handover(manager, rival))
+		return wait_a_little(manager);
+	if (!rival)
+		election->waiting_since = 0;
+	if (election->state != SM_MASTER)
 		become_master(manager);
-		ask_hosts_to_reregister(manager);
-	}
-	return STAGE_NEXT;
+	if (election->handed_by)
+		acknowledge(manager);
+	return manager->outstanding ? STAGE_AGAIN : STAGE_NEXT;
 }
 
-static unsigned obey(struct manager *manager, unsigned control)
+bool election_obey(struct manager *manager, enum sm_control control, uint64_t sender)
 {
-	enum sm_state state = manager->election->state;
+	struct election *election = manager->election;
+	enum sm_state state = election->state;
 
-	if (state == SM_NOT_ACTIVE
-		    ? control == SM_GO_STANDBY
-		    : control == SM_HANDOVER || (control == SM_DISCOVER && state == SM_STANDBY)) {
+	if (control == SM_HANDOVER && state != SM_NOT_ACTIVE) {
+		bool repeated = election->handed_by == sender;
+
+		election->handed_by = sender;
+		if (repeated)
+			return true;
+		if (state == SM_STANDBY)
+			rediscover(manager);
+		else
+			discovery_restart(manager, true);
+	} else if ((control == SM_DISCOVER && state == SM_STANDBY) ||
+		   (control == SM_GO_STANDBY && state == SM_NOT_ACTIVE)) {
 		rediscover(manager);
 	} else if (control == SM_DISABLE && state == SM_STANDBY) {
 		round_abandon(manager);
 		enter_state(manager, SM_NOT_ACTIVE);
-	} else if (control != SM_ACKNOWLEDGE) {
-		return STATUS_BAD_VALUE;
+	} else {
+		return control == SM_ACKNOWLEDGE;
 	}
-	return 0;
-}
-
-void election_receive(struct manager *manager, const struct mad_packet *packet)
-{
-	const struct sm_fields *fields = &manager->dialect->sm;
-	uint8_t reply[OPA_MAD_SIZE] = { 0 };
-	uint64_t key = keys_wanted(manager, manager->fabric->home);
-	unsigned status = 0;
-
-	memcpy(reply, packet->data, MIN(packet->length, sizeof reply));
-	uint8_t *info = reply + smp_data_offset(reply);
-	bool is_set = wire_get(reply, MAD_METHOD) == METHOD_SET;
-	bool trusted = wire_get(info, fields->key) == manager->options->sm_key;
-
-	/* The port's agent passes SMInfo on unchecked. */
-	if (key && wire_get(reply, SMP_M_KEY) != key &&
-	    (is_set || manager->options->m_key_protection_level > 1))
-		return;
-	if (wire_get(reply, MAD_ATTRIBUTE) != ATTR_SM_INFO)
-		status = STATUS_BAD_ATTRIBUTE;
-	else if (is_set)
-		status = trusted ? obey(manager, wire_get(reply, MAD_MODIFIER)) : STATUS_BAD_VALUE;
-	manager->election->activity++;
-	compose(manager, info, trusted);
-	smp_turn_round(reply, status);
-	mad_hub_tell(manager->hub, &packet->address, reply, smp_length(reply, fields->size));
+	return true;
 }

@@ -3,17 +3,14 @@
 
 #include "manager/core.h"
 
-struct election *election_new(void);
+struct election *election_new(const struct options *options);
 void election_free(struct manager *manager);
-
-/* An end port's capabilities have been read. */
-void election_note_port(struct manager *manager, port_id end);
 
 /* The last step of observation. It lets the round go on only if this manager may write. */
 enum stage_result election_decide(struct manager *manager);
 
-/* Answers a Get or Set of SMInfo. */
-void election_receive(struct manager *manager, const struct mad_packet *packet);
+/* A Set of SMInfo from a manager that has a say. False if it does not fit our state. */
+bool election_obey(struct manager *manager, enum sm_control control, uint64_t sender);
 
-/* Appends a struct known_manager for each, this one first. */
-void election_list(const struct manager *manager, GArray *managers);
+/* True while the hosts' memberships are known although they have had another manager. */
+bool election_inherits_memberships(const struct manager *manager);

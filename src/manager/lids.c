@@ -23,7 +23,8 @@ static uint32_t claimed_lid(const struct manager *manager, port_id end, enum cla
 		return 0;
 	if (claim == CLAIM_SAVED)
 		return saved_state_lid(manager->saved, port->guid);
-	return claim == CLAIM_FOUND || in_use ? found : 0;
+	return claim == CLAIM_FOUND || (in_use && !manager->options->honor_guid2lid_file) ? found
+											  : 0;
 }
 
 /* The smallest table bounds the subnet. */

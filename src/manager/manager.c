@@ -2,6 +2,8 @@
 #include "files/saved_state.h"
 #include "manager/discovery.h"
 #include "manager/election.h"
+#include "manager/keys.h"
+#include "manager/peers.h"
 #include "manager/trees.h"
 #include "manager/unicast.h"
 #include "wire/ib_smp.h"
@@ -22,7 +24,7 @@ static void serve(void *context, const struct mad_packet *packet)
 	if (method == METHOD_TRAP)
 		traps_receive(manager, packet);
 	else if (method == METHOD_GET || method == METHOD_SET)
-		election_receive(manager, packet);
+		peers_receive(manager, packet);
 }
 
 static bool join_classes(struct manager *manager, enum dialect dialect, GError **error)
@@ -78,16 +80,18 @@ static void identify_again(struct manager *manager, const char *why)
 	journal_write(manager->journal, JOURNAL_ERROR, "local-port", "%s port %u: %s; trying again",
 		      port->device, port->number, why);
 	manager->dialect = NULL;
+	manager->identify_tries++;
 	loop_timer_start(manager->loop, &manager->poll_timer, SECONDS, identify, manager);
 }
 
 static void ask_local_port(struct manager *manager, enum dialect dialect, mad_reply_fn *done)
 {
 	struct mad_address to = { smp_layouts[dialect].permissive_lid };
+	struct key_choices choices = keys_of_guid(manager, mad_hub_port(manager->hub)->guid, 0);
 	uint8_t smp[IB_MAD_SIZE];
 
 	smp_begin(smp, dialect, &(struct directed_path){ 0 }, METHOD_GET, ATTR_NODE_INFO, 0);
-	wire_set(smp, SMP_M_KEY, manager->options->m_key);
+	wire_set(smp, SMP_M_KEY, choices.keys[manager->identify_tries % choices.count]);
 	to.pkey_index = dialects[dialect]->pkey_index;
 	mad_hub_ask(manager->hub, &manager->identify, &to, smp, smp_length(smp, 0),
 		    limits_for(manager->options, false).patience, done, manager);
@@ -177,7 +181,11 @@ struct manager *manager_new(const struct manager_setup *setup, GError **error)
 	manager->background =
 		mad_pacer_new(setup->hub, limits_for(manager->options, true), NULL, NULL);
 	manager->round = round_new();
-	manager->election = election_new();
+	manager->election = election_new(manager->options);
+	manager->peers = g_array_new(false, false, sizeof(struct peer));
+	manager->strikes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	manager->save = setup->save;
+	manager->save_context = setup->save_context;
 	manager->unicast = unicast_new();
 	manager->trees = trees_new();
 	manager->trap_rates = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -210,6 +218,8 @@ void manager_free(struct manager *manager)
 	mad_pacer_free(manager->background);
 	g_hash_table_unref(manager->trap_rates);
 	g_hash_table_unref(manager->aliases);
+	g_hash_table_unref(manager->strikes);
+	g_array_unref(manager->peers);
 	g_array_unref(manager->observers);
 	g_ptr_array_unref(manager->agents);
 	g_array_unref(manager->notes);
@@ -262,6 +272,11 @@ void manager_adopt_policy(struct manager *manager)
 	for (node_id node = 0; node < manager->agents->len; node++)
 		round_touch(manager, node);
 	round_request(manager, REASON_CHANGE);
+}
+
+const struct policy *manager_policy(const struct manager *manager)
+{
+	return manager->next_policy ? manager->next_policy : manager->policy;
 }
 
 void manager_set_policy(struct manager *manager, const struct policy *policy)

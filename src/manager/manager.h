@@ -18,6 +18,9 @@ struct manager_setup {
 	struct saved_state *saved; /* what outlives the process; NULL for nothing */
 	/* Reads the fabric and its tables, publishes them, and never sends a Set or claims IsSM. */
 	bool read_only;
+	/* Optional: puts `saved` on disk, and later calls manager_saved(). No key is set before. */
+	void (*save)(void *context);
+	void *save_context;
 };
 
 enum { MANAGER_PHASES = 6 };
@@ -40,6 +43,7 @@ struct manager_report {
 	struct round_report first, latest;
 	const char *engine; /* of the last fresh routing, or NULL */
 	double route_s, verify_s;
+	uint64_t stranded; /* entries that have no way but over a drained or damped cable */
 };
 
 /* Any member may be NULL. */
@@ -74,7 +78,23 @@ struct manager_report manager_report(const struct manager *manager);
 const struct snapshot *manager_current(const struct manager *manager);
 struct snapshot *manager_snapshot(struct manager *manager);
 
+const struct policy *manager_policy(const struct manager *manager);
 void manager_set_policy(struct manager *manager, const struct policy *policy);
+
+void manager_saved(struct manager *manager, bool durable);
+
+/*
+ * Moves the routes off a cable, or with a switch's port 0 off all of its cables, or lets them back.
+ * It lasts across restarts. It has been done once the report's `ups` has risen.
+ */
+void manager_drain(struct manager *manager, port_id port, bool drained);
+
+/* The LID of another manager that rules, as far as we know; otherwise 0. */
+uint32_t manager_master_lid(const struct manager *manager);
+
+/* Whose memberships the administrator holds. Hosts must register again unless they are known. */
+enum memberships { MEMBERSHIPS_UNKNOWN, MEMBERSHIPS_OWN, MEMBERSHIPS_OF_MASTER };
+void manager_know_memberships(struct manager *manager, enum memberships memberships);
 
 /* Reads the whole fabric again. */
 void manager_sweep(struct manager *manager);

@@ -1,8 +1,9 @@
 #include "manager/observe.h"
 
 #include "manager/discovery.h"
-#include "manager/election.h"
+#include "manager/peers.h"
 #include "manager/ports.h"
+#include "manager/shun.h"
 
 uint64_t held_field(const struct manager *manager, port_id port, enum held_kind kind,
 		    wire_field field)
@@ -157,6 +158,9 @@ static void note_bounce(struct manager *manager, port_id port)
 	port_id peer = fabric->ports[port].peer;
 	node_id node = fabric->ports[port].node;
 
+	/* The end that is read first speaks for the cable. */
+	if (peer != NO_PORT && fabric->ports[peer].state > PORT_INIT)
+		shun_strike(manager, port, "going down");
 	forget_port_settings(manager, port);
 	if (port_is_on_switch(fabric, port) && !observe_is_live(manager, node))
 		suspect_reset(manager, node);
@@ -219,7 +223,7 @@ void observed_port_info(struct manager *manager, port_id port, const uint8_t *in
 	found->physical_state = wire_get(info, fields->physical_state);
 	if (port_end(manager->fabric, port) == port) {
 		found->capabilities = wire_get(info, fields->capabilities);
-		election_note_port(manager, port);
+		peers_note_port(manager, port);
 	}
 	manager->dialect->decode_port(manager, port, kept);
 	if (found->state < was && found->state <= PORT_INIT)

@@ -5,6 +5,8 @@
  */
 #include "manager/discovery.h"
 #include "manager/observe.h"
+#include "manager/peers.h"
+#include "manager/shun.h"
 
 #define TICK SECONDS
 #define STRAGGLER_TIME (5 * SECONDS)
@@ -58,6 +60,9 @@ static void poll_fabric(struct manager *manager)
 	struct fabric *fabric = manager->fabric;
 
 	manager->polled_at = loop_now(manager->loop);
+	peers_poll(manager);
+	if (manager->keys_unsaved)
+		round_request(manager, REASON_CHANGE);
 	if (manager->options->force_heavy_sweep) {
 		discovery_restart(manager, false);
 		return;
@@ -90,6 +95,10 @@ static void tick(void *context)
 	poll_start(manager);
 	if (round_is_running(manager) || (state != SM_MASTER && state != SM_DISCOVERING))
 		return;
+	shun_expire(manager);
+	fabric_each_node(node, manager->fabric)
+		if (agent_of(manager, node)->look)
+			round_request(manager, REASON_LOOK);
 	if (!manager->polled_at ||
 	    (interval && loop_now(manager->loop) - manager->polled_at >= interval &&
 	     !mad_pacer_in_flight(manager->background)))

@@ -1,6 +1,8 @@
 #include "manager/ports.h"
 
 #include "manager/discovery.h"
+#include "manager/election.h"
+#include "manager/keys.h"
 #include "manager/observe.h"
 
 static void want_address(const struct manager *manager, port_id end, uint8_t *info)
@@ -167,6 +169,7 @@ void ports_write_addresses(struct manager *manager, node_id node)
 			continue;
 		/* A host that had another manager has memberships that we know nothing of. */
 		if (manager->fabric->ports[port].state == PORT_ACTIVE &&
+		    !election_inherits_memberships(manager) &&
 		    wire_get(info, manager->dialect->port.sm_lid) !=
 			    held_field(manager, port, HELD_PORT_INFO,
 				       manager->dialect->port.sm_lid))

@@ -1,10 +1,11 @@
 /* Hands the model to readers as an immutable snapshot. */
-#include "manager/election.h"
+#include "manager/peers.h"
 #include "manager/trees.h"
 #include "manager/unicast.h"
 
 void manager_publish(struct manager *manager, bool fabric_changed)
 {
+	fabric_changed |= trees_take_top_raised(manager);
 	struct snapshot *before = manager->snapshot;
 	struct fabric *fabric = fabric_changed || !before ? fabric_copy(manager->fabric)
 							  : fabric_ref(before->fabric);
@@ -16,7 +17,7 @@ void manager_publish(struct manager *manager, bool fabric_changed)
 	g_ptr_array_extend_and_steal(now->trees, trees_in_force(manager));
 	g_array_append_vals(now->quarantined, manager->quarantined->data,
 			    manager->quarantined->len);
-	election_list(manager, now->managers);
+	peers_list(manager, now->managers);
 	g_mutex_lock(&manager->snapshot_lock);
 	manager->snapshot = now;
 	g_mutex_unlock(&manager->snapshot_lock);

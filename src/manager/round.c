@@ -150,6 +150,7 @@ static void announce(struct manager *manager)
 	struct manager_report *report = &manager->report;
 
 	report->up = true;
+	manager_know_memberships(manager, MEMBERSHIPS_OWN);
 	if (!report->ups++)
 		report->first = report->latest;
 	journal_write(manager->journal, JOURNAL_INFO, "subnet-up",
@@ -316,6 +317,8 @@ void round_abandon(struct manager *manager)
 	manager->report.up = false;
 	loop_timer_stop(manager->loop, &round->timer);
 	errands_drop(manager);
+	manager->outstanding -= manager->awaiting_save;
+	manager->awaiting_save = false;
 	for (node_id node = 0; node < manager->agents->len; node++) {
 		channel_drop(&agent_of(manager, node)->channel);
 		agent_of(manager, node)->failed = false;

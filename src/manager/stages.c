@@ -2,8 +2,10 @@
 #include "fabric/lid_space.h"
 #include "manager/discovery.h"
 #include "manager/election.h"
+#include "manager/keys.h"
 #include "manager/observe.h"
 #include "manager/ports.h"
+#include "manager/shun.h"
 #include "manager/trees.h"
 #include "manager/unicast.h"
 #include "route/update.h"
@@ -150,6 +152,8 @@ enum {
 const struct stage managing_stages[] = {
 	{ observe, PHASE_DISCOVER, ~0U & ~(REASON_MEMBERS | REASON_ALIASES) },
 	{ choose_lids, PHASE_ADDRESS, REASON_CHANGE },
+	{ shun_apply, PHASE_ADDRESS, REASON_CHANGE },
+	{ keys_save, PHASE_ADDRESS, REASON_CHANGE },
 	{ write_keys, PHASE_ADDRESS, REASON_CHANGE },
 	{ write_own_address, PHASE_ADDRESS, REASON_CHANGE },
 	{ write_addresses, PHASE_ADDRESS, REASON_CHANGE },

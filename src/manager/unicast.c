@@ -356,6 +356,7 @@ static void finish(struct manager *manager)
 	forest_unref(unicast->forest);
 	unicast->forest = forest_ref(update->forest);
 	unicast->foreign = unicast->reroute = false;
+	manager->report.stranded = update->stranded;
 	if (update->balance_owed)
 		round_request(manager, REASON_REBALANCE);
 	end_update(unicast);

@@ -6,7 +6,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "admin/admin.h"
+#include "admin/replica.h"
 #include "fabric/error.h"
 #include "mad/umad_port.h"
 #include "weftd/keeper.h"
@@ -125,16 +125,19 @@ static bool start_parts(struct daemon *daemon, const struct policy *policy, GErr
 							  .settled = settled };
 
 	daemon->hub = mad_hub_new(daemon->port);
-	daemon->manager = manager_new(&(struct manager_setup){ daemon->hub, policy, daemon->journal,
-							       keeper_state(daemon->keeper) },
-				      error);
+	struct manager_setup setup = { daemon->hub, policy, daemon->journal };
+
+	keeper_equip(daemon->keeper, &setup);
+	daemon->manager = manager_new(&setup, error);
 	if (!daemon->manager)
 		return false;
 	manager_observe(daemon->manager, &observer, daemon);
-	keeper_follow(daemon->keeper, daemon->manager);
+
 	daemon->admin = admin_new(daemon->hub, daemon->manager, daemon->journal, error);
 	if (!daemon->admin)
 		return false;
+	keeper_follow(daemon->keeper, daemon->manager, daemon->admin);
+	daemon->replica = replica_new(&setup, daemon->manager, daemon->admin);
 	daemon->sa_dump =
 		sa_dump_new(daemon->loop, daemon->admin, daemon->journal, &policy->options, error);
 	feed_watchdog(daemon);
@@ -176,6 +179,7 @@ void daemon_stop(struct daemon *daemon)
 	manager_free(daemon->manager);
 	sa_dump_free(daemon->sa_dump);
 	admin_free(daemon->admin);
+	replica_free(daemon->replica);
 	mad_hub_free(daemon->hub);
 	loop_leave(daemon->loop);
 	if (daemon->timers)

@@ -1,80 +1,193 @@
 #include "weftd/keeper.h"
 
+#include <unistd.h>
+
 #include "fabric/policy.h"
 #include "files/dumps.h"
 #include "files/output.h"
 #include "files/saved_state.h"
+#include "weftd/writer.h"
 
-/* Dumps of a large fabric take seconds, so they wait until it has been quiet. */
+/* Dumps of a large fabric take seconds, and joins come in crowds. */
 #define DUMP_DELAY (5 * SECONDS)
+#define REGISTRATIONS_DELAY SECONDS
+#define RETRY_DELAY (10 * SECONDS)
+
+/* The second exists while the first is out of date, so that a crash cannot hide lost joins. */
+#define REGISTRATIONS "weft-registrations"
+#define UNSAVED_MARK "weft-registrations.unsaved"
 
 enum { LOG_FLAG_ROUTING = 0x40 };
 
 struct keeper {
 	struct loop *loop;
 	struct journal *journal;
-	struct manager *manager;
+	struct writer *writer, *dumper;
+	struct manager *manager; /* NULL unless it is being followed */
+	struct admin *admin;
+	const struct snapshot *latest; /* the manager's */
 	char *folder;
 	struct saved_state *state;
-	GThreadPool *writer;
-	struct loop_timer dump_timer;
+	struct loop_timer state_timer, registrations_timer, dump_timer;
 };
 
-/* One of the two. */
-struct chore {
-	GBytes *lids;
-	struct snapshot *to_dump;
-};
-
-static void do_chore(void *data, void *context)
+static char *path_of(const struct keeper *keeper, const char *name)
 {
-	struct chore *chore = data;
-	const struct keeper *keeper = context;
+	return g_build_filename(keeper->folder, name, NULL);
+}
+
+static bool save_file(const struct keeper *keeper, const struct saved_file *file, GError **error)
+{
+	g_autofree char *path = path_of(keeper, file->name);
+
+	g_mkdir_with_parents(keeper->folder, 0755);
+	return output_save(path, g_bytes_get_data(file->text, NULL), g_bytes_get_size(file->text),
+			   file->mode, error);
+}
+
+static bool write_state(void *keeper, void *data, GError **error)
+{
+	const GArray *files = data;
+
+	for (unsigned i = 0; i < files->len; i++)
+		if (!save_file(keeper, &g_array_index(files, struct saved_file, i), error))
+			return false;
+	return true;
+}
+
+static void save_state(void *context);
+
+static void state_written(void *context, bool succeeded)
+{
+	struct keeper *keeper = context;
+
+	if (succeeded || !keeper->manager)
+		return;
+	saved_state_files_lost(keeper->state);
+	loop_timer_start(keeper->loop, &keeper->state_timer, RETRY_DELAY, save_state, keeper);
+}
+
+static void add_state_chore(struct keeper *keeper, void (*done)(void *, bool))
+{
+	writer_add(keeper->writer,
+		   (struct chore){ write_state, done, keeper, saved_state_take_files(keeper->state),
+				   (GDestroyNotify)g_array_unref });
+}
+
+static void save_state(void *keeper)
+{
+	add_state_chore(keeper, state_written);
+}
+
+static void keys_written(void *context, bool succeeded)
+{
+	struct keeper *keeper = context;
+
+	state_written(keeper, succeeded);
+	if (keeper->manager)
+		manager_saved(keeper->manager, succeeded);
+}
+
+static void save_keys(void *keeper)
+{
+	add_state_chore(keeper, keys_written);
+}
+
+/* If even the mark cannot be made, the old registrations must go. */
+static bool write_mark(void *keeper, void *data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+	g_autoptr(GBytes) nothing = g_bytes_new_static("", 0);
+	g_autofree char *path = path_of(keeper, REGISTRATIONS);
+
+	return save_file(keeper, &(struct saved_file){ UNSAVED_MARK, 0600, nothing }, NULL) ||
+	       !unlink(path);
+}
+
+static bool write_registrations(void *keeper, void *bytes, GError **error)
+{
+	g_autofree char *mark = path_of(keeper, UNSAVED_MARK);
+
+	if (!save_file(keeper, &(struct saved_file){ REGISTRATIONS, 0600, bytes }, error))
+		return false;
+	unlink(mark);
+	return true;
+}
+
+static void save_registrations(void *context)
+{
+	struct keeper *keeper = context;
+
+	if (keeper->manager && writer_is_behind(keeper->writer))
+		loop_timer_start(keeper->loop, &keeper->registrations_timer, REGISTRATIONS_DELAY,
+				 save_registrations, keeper);
+	else
+		writer_add(keeper->writer, (struct chore){ write_registrations, NULL, keeper,
+							   admin_export(keeper->admin),
+							   (GDestroyNotify)g_bytes_unref });
+}
+
+static void registrations_changed(void *context)
+{
+	struct keeper *keeper = context;
+
+	if (!keeper->manager || loop_timer_running(&keeper->registrations_timer))
+		return;
+	writer_add(keeper->writer, (struct chore){ write_mark, NULL, keeper });
+	loop_timer_start(keeper->loop, &keeper->registrations_timer, REGISTRATIONS_DELAY,
+			 save_registrations, keeper);
+}
+
+static void restore_registrations(struct keeper *keeper)
+{
+	g_autofree char *path = path_of(keeper, REGISTRATIONS),
+			*mark = path_of(keeper, UNSAVED_MARK);
 	g_autoptr(GError) error = NULL;
+	g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, &error);
+	g_autoptr(GBytes) bytes = file ? g_mapped_file_get_bytes(file) : NULL;
 
-	if (chore->lids) {
-		g_autofree char *path = g_build_filename(keeper->folder, "guid2lid", NULL);
-
-		g_mkdir_with_parents(keeper->folder, 0755);
-		output_save(path, g_bytes_get_data(chore->lids, NULL),
-			    g_bytes_get_size(chore->lids), 0644, &error);
-		g_bytes_unref(chore->lids);
-	} else {
-		const struct options *options = &chore->to_dump->policy->options;
-
-		dumps_write(chore->to_dump, options->dump_files_dir,
-			    options->log_flags & LOG_FLAG_ROUTING ? DUMP_ALL : DUMP_SUBNET, &error);
-		snapshot_unref(chore->to_dump);
-	}
-	if (error)
-		journal_write(keeper->journal, JOURNAL_ERROR, "disk", "%s", error->message);
-	g_free(chore);
+	if (bytes && admin_import(keeper->admin, bytes, &error) &&
+	    !g_file_test(mark, G_FILE_TEST_EXISTS))
+		manager_know_memberships(keeper->manager, MEMBERSHIPS_OWN);
+	if (error && !g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+		journal_write(keeper->journal, JOURNAL_WARNING, "saved-state",
+			      "%s: %s. Hosts will register again", path, error->message);
 }
 
-static void add_chore(struct keeper *keeper, struct chore chore)
+static bool write_dumps(void *keeper G_GNUC_UNUSED, void *data, GError **error)
 {
-	if (chore.lids || chore.to_dump)
-		g_thread_pool_push(keeper->writer, g_memdup2(&chore, sizeof chore), NULL);
+	const struct snapshot *snapshot = data;
+	const struct options *options = &snapshot->policy->options;
+
+	return !options->dump_files_dir ||
+	       dumps_write(snapshot, options->dump_files_dir,
+			   options->log_flags & LOG_FLAG_ROUTING ? DUMP_ALL : DUMP_SUBNET, error);
 }
 
+/* On a thread apart, so that keys and registrations never wait behind it. */
 static void dump(void *context)
 {
 	struct keeper *keeper = context;
 
-	if (g_thread_pool_unprocessed(keeper->writer))
+	if (keeper->manager && writer_is_behind(keeper->dumper))
 		loop_timer_start(keeper->loop, &keeper->dump_timer, DUMP_DELAY, dump, keeper);
 	else
-		add_chore(keeper, (struct chore){ .to_dump = manager_snapshot(keeper->manager) });
+		writer_add(keeper->dumper,
+			   (struct chore){ write_dumps, NULL, keeper, snapshot_ref(keeper->latest),
+					   (GDestroyNotify)snapshot_unref });
 }
 
 static void published(void *context, const struct snapshot *before, const struct snapshot *now)
 {
 	struct keeper *keeper = context;
+	bool changed = !before || before->fabric != now->fabric;
 
-	add_chore(keeper, (struct chore){ .lids = saved_state_take_lids(keeper->state) });
-	if (now->policy->options.dump_files_dir && !loop_timer_running(&keeper->dump_timer) &&
-	    (!before || before->fabric != now->fabric ||
-	     now->policy->options.log_flags & LOG_FLAG_ROUTING))
+	keeper->latest = now;
+	if (changed && !loop_timer_running(&keeper->state_timer))
+		save_state(keeper);
+	if (!before)
+		registrations_changed(keeper);
+	if ((changed || now->policy->options.log_flags & LOG_FLAG_ROUTING) &&
+	    !loop_timer_running(&keeper->dump_timer))
 		loop_timer_start(keeper->loop, &keeper->dump_timer, DUMP_DELAY, dump, keeper);
 }
 
@@ -86,10 +199,11 @@ struct keeper *keeper_new(struct loop *loop, struct journal *journal, GError **e
 
 	*keeper = (struct keeper){ loop,
 				   journal,
-				   NULL,
-				   g_strdup(folder && *folder ? folder : "/var/cache/opensm"),
-				   saved_state_new(),
-				   g_thread_pool_new(do_chore, keeper, 1, true, NULL) };
+				   writer_new(loop, journal),
+				   writer_new(loop, journal),
+				   .folder = g_strdup(folder && *folder ? folder
+									: "/var/cache/opensm"),
+				   .state = saved_state_new() };
 	if (!saved_state_load(keeper->state, keeper->folder, notes, error)) {
 		keeper_free(keeper);
 		return NULL;
@@ -104,31 +218,48 @@ void keeper_free(struct keeper *keeper)
 {
 	if (!keeper)
 		return;
-	g_thread_pool_free(keeper->writer, false, true);
+	writer_free(keeper->writer);
+	writer_free(keeper->dumper);
 	saved_state_free(keeper->state);
 	g_free(keeper->folder);
 	g_free(keeper);
 }
 
-struct saved_state *keeper_state(const struct keeper *keeper)
+const char *keeper_folder(const struct keeper *keeper)
 {
-	return keeper->state;
+	return keeper->folder;
 }
 
-void keeper_follow(struct keeper *keeper, struct manager *manager)
+void keeper_equip(struct keeper *keeper, struct manager_setup *setup)
 {
-	static const struct manager_observer observer = { .published = published };
+	setup->saved = keeper->state;
+	setup->save = save_keys;
+	setup->save_context = keeper;
+}
+
+void keeper_follow(struct keeper *keeper, struct manager *manager, struct admin *admin)
+{
+	static const struct manager_observer of_manager = { .published = published };
+	static const struct admin_observer of_admin = { .changed = registrations_changed };
 
 	keeper->manager = manager;
-	manager_observe(manager, &observer, keeper);
+	keeper->admin = admin;
+	restore_registrations(keeper);
+	manager_observe(manager, &of_manager, keeper);
+	admin_observe(admin, &of_admin, keeper);
 }
 
 void keeper_flush(struct keeper *keeper)
 {
-	if (!keeper)
+	if (!keeper || !g_steal_pointer(&keeper->manager))
 		return;
-	add_chore(keeper, (struct chore){ .lids = saved_state_take_lids(keeper->state) });
-	if (loop_timer_running(&keeper->dump_timer))
-		add_chore(keeper, (struct chore){ .to_dump = manager_snapshot(keeper->manager) });
-	loop_timer_stop(keeper->loop, &keeper->dump_timer);
+	struct loop_timer *owed[] = { &keeper->registrations_timer, &keeper->dump_timer };
+
+	loop_timer_stop(keeper->loop, &keeper->state_timer);
+	save_state(keeper);
+	for (size_t i = 0; i < G_N_ELEMENTS(owed); i++)
+		if (loop_timer_running(owed[i])) {
+			loop_timer_stop(keeper->loop, owed[i]);
+			owed[i]->fire(keeper);
+		}
 }

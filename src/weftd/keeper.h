@@ -1,8 +1,7 @@
-/* Writes the saved state and the dump files, on a thread of its own, so that no disk holds up the
- * loop. */
+/* Keeps on disk what outlives the process: the saved state, the hosts' registrations, the dumps. */
 #pragma once
 
-#include "manager/manager.h"
+#include "admin/admin.h"
 
 /* Reads the saved state from OSM_CACHE_DIR, or OpenSM's usual folder. */
 struct keeper *keeper_new(struct loop *loop, struct journal *journal, GError **error);
@@ -10,8 +9,13 @@ struct keeper *keeper_new(struct loop *loop, struct journal *journal, GError **e
 /* Waits for what is being written. Call it off the loop. */
 void keeper_free(struct keeper *keeper);
 
-struct saved_state *keeper_state(const struct keeper *keeper);
-void keeper_follow(struct keeper *keeper, struct manager *manager);
+const char *keeper_folder(const struct keeper *keeper);
 
-/* Starts writing whatever is still owed, and follows the manager no further. */
+/* Fills in `saved` and `save`. */
+void keeper_equip(struct keeper *keeper, struct manager_setup *setup);
+
+/* Gives the administrator what it had in the last run, and keeps both on disk from now on. */
+void keeper_follow(struct keeper *keeper, struct manager *manager, struct admin *admin);
+
+/* Starts writing whatever is still owed, and follows the two no further. */
 void keeper_flush(struct keeper *keeper);

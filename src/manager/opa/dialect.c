@@ -129,7 +129,7 @@ const struct manager_dialect opa_dialect = {
 		OPA_SM_STATE },
 	.notice = { OPA_NOTICE_SIZE, OPA_NOTICE_IS_GENERIC, OPA_NOTICE_TYPE, OPA_NOTICE_PRODUCER,
 		    OPA_NOTICE_TRAP, OPA_NOTICE_ISSUER_LID, OPA_TRAP_144_LID,
-		    OPA_TRAP_144_CAPABILITIES },
+		    OPA_TRAP_144_CAPABILITIES, OPA_TRAP_129_PORT },
 	.multicast = { OPA_BLOCK_MASKS, OPA_POSITION_PORTS, 0, mft_modifier },
 	.lft_run = OPA_DIRECTED_DATA_SIZE / OPA_BLOCK_SIZE,
 	.lft_modifier = lft_modifier,

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "admin/admin.h"
+#include "admin/replica.h"
 #include "fabric/resolve.h"
 #include "files/saved_state.h"
 #include "files/topology.h"
@@ -56,12 +56,15 @@ void station_start(struct station *station, const struct policy *policy)
 
 	station->port = sim_open_port(station->rig->sim, station->at);
 	station->hub = mad_hub_new(station->port);
-	station->manager = manager_new(
-		&(struct manager_setup){ station->hub, own, station->journal, station->saved },
-		NULL);
+	struct manager_setup setup = { station->hub,	      own,
+				       station->journal,      station->saved,
+				       .save = station->save, .save_context = station };
+
+	station->manager = manager_new(&setup, NULL);
 	assert_non_null(station->manager);
 	station->admin = admin_new(station->hub, station->manager, station->journal, NULL);
 	assert_non_null(station->admin);
+	station->replica = replica_new(&setup, station->manager, station->admin);
 	policy_unref(own);
 }
 
@@ -71,6 +74,7 @@ void station_stop(struct station *station)
 		return;
 	manager_free(g_steal_pointer(&station->manager));
 	admin_free(station->admin);
+	replica_free(station->replica);
 	mad_hub_free(station->hub);
 	station->port->ops->close(station->port);
 }

@@ -18,7 +18,9 @@ struct station {
 	struct journal *journal;
 	struct manager *manager;
 	struct admin *admin;
-	struct saved_state *saved; /* outlives station_stop() */
+	struct replica *replica;
+	void (*save)(void *station); /* optional: see struct manager_setup */
+	struct saved_state *saved;   /* outlives station_stop() */
 	GString *log;
 };
 

@@ -1,0 +1,245 @@
+#include "admin/replica.h"
+
+#include "fabric/policy.h"
+#include "files/saved_state.h"
+#include "wire/opa_smp.h"
+#include "wire/replica.h"
+
+#define PULL_INTERVAL (500 * MILLISECONDS)
+/* A master that has never answered is most likely not Weft, and is asked less and less. */
+#define LONGEST_INTERVAL (60 * SECONDS)
+#define IMAGE_LIFE SECONDS
+
+enum { MAX_IMAGE_BYTES = 256 << 20 };
+
+struct replica {
+	struct manager_setup setup;
+	struct loop *loop;
+	struct manager *manager;
+	struct admin *admin;
+	uint16_t pkey_index;
+	/* As master */
+	GByteArray *image;
+	uint32_t admin_size;
+	uint64_t serial, made_at;
+	bool stale;
+	/* As standby */
+	GByteArray *copy;
+	uint64_t copying, copied; /* serials */
+	uint64_t interval;
+	struct loop_timer timer;
+	struct mad_request request;
+};
+
+static void append(GByteArray *array, GBytes *bytes)
+{
+	g_byte_array_append(array, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	g_bytes_unref(bytes);
+}
+
+static void refresh_image(struct replica *replica)
+{
+	uint64_t now = loop_now(replica->loop);
+
+	if (replica->serial && (!replica->stale || now - replica->made_at < IMAGE_LIFE))
+		return;
+	g_byte_array_set_size(replica->image, 0);
+	append(replica->image, admin_export(replica->admin));
+	replica->admin_size = replica->image->len;
+	append(replica->image, saved_state_export(replica->setup.saved));
+	replica->serial = loop_random(replica->loop) | 1;
+	replica->made_at = now;
+	replica->stale = false;
+}
+
+/* The image holds services' keys, so it goes only to a manager that has a say in the election. */
+static bool is_fellow(const struct snapshot *snapshot, const struct mad_packet *request)
+{
+	port_id port = fabric_port_at(snapshot->fabric, request->address.lid);
+
+	if (port == NO_PORT ||
+	    wire_get(request->data, REPLICA_SM_KEY) != snapshot->policy->options.sm_key)
+		return false;
+	for (unsigned i = 1; i < snapshot->managers->len; i++)
+		if (g_array_index(snapshot->managers, struct known_manager, i).guid ==
+		    snapshot->fabric->ports[port].guid)
+			return true;
+	return false;
+}
+
+static void serve(void *context, const struct mad_packet *request)
+{
+	struct replica *replica = context;
+	const struct snapshot *snapshot = manager_current(replica->manager);
+	uint8_t reply[IB_MAD_SIZE] = { 0 };
+
+	if (request->length < IB_MAD_SIZE || !snapshot ||
+	    manager_state(replica->manager) != SM_MASTER ||
+	    wire_get(request->data, MAD_ATTRIBUTE) != ATTR_REPLICA_IMAGE ||
+	    !is_fellow(snapshot, request))
+		return;
+	uint32_t offset = wire_get(request->data, MAD_MODIFIER);
+
+	if (!offset)
+		refresh_image(replica);
+	memcpy(reply, request->data, wire_offset(REPLICA_SM_KEY));
+	wire_set(reply, MAD_METHOD, METHOD_GET_RESPONSE);
+	wire_set(reply, REPLICA_SERIAL, replica->serial);
+	wire_set(reply, REPLICA_SIZE, replica->image->len);
+	wire_set(reply, REPLICA_ADMIN_SIZE, replica->admin_size);
+	if (offset < replica->image->len)
+		memcpy(reply + wire_offset(REPLICA_PIECE), replica->image->data + offset,
+		       MIN(wire_size(REPLICA_PIECE), replica->image->len - offset));
+	mad_hub_tell(replica->setup.hub, &request->address, reply, sizeof reply);
+}
+
+static void pull(void *context);
+
+static void rest(struct replica *replica, uint64_t interval)
+{
+	g_byte_array_set_size(replica->copy, 0);
+	replica->interval = MIN(interval, LONGEST_INTERVAL);
+	loop_timer_start(replica->loop, &replica->timer, replica->interval, pull, replica);
+}
+
+static void take_in(struct replica *replica, uint32_t admin_size)
+{
+	g_autoptr(GBytes) admin = g_bytes_new_static(replica->copy->data, admin_size);
+	g_autoptr(GBytes) saved = g_bytes_new_static(replica->copy->data + admin_size,
+						     replica->copy->len - admin_size);
+	g_autoptr(GError) error = NULL;
+
+	replica->copied = replica->copying;
+	if (admin_import(replica->admin, admin, &error) &&
+	    saved_state_import(replica->setup.saved, saved))
+		manager_know_memberships(replica->manager, MEMBERSHIPS_OF_MASTER);
+	else
+		journal_write(
+			replica->setup.journal, JOURNAL_WARNING, "replica",
+			"the master's state cannot be copied, so after a takeover hosts must register again: %s",
+			error ? error->message : "it is of another version");
+}
+
+static void pulled(void *context, const struct mad_packet *reply)
+{
+	struct replica *replica = context;
+	GByteArray *copy = replica->copy;
+
+	if (!reply || reply->length < IB_MAD_SIZE || mad_status(reply->data) ||
+	    !manager_master_lid(replica->manager)) {
+		rest(replica,
+		     replica->copied ? PULL_INTERVAL : replica->interval + replica->interval / 4);
+		return;
+	}
+	uint64_t serial = wire_get(reply->data, REPLICA_SERIAL);
+	uint32_t size = wire_get(reply->data, REPLICA_SIZE),
+		 admin_size = wire_get(reply->data, REPLICA_ADMIN_SIZE);
+
+	if (!copy->len)
+		replica->copying = serial;
+	if (serial != replica->copied && serial == replica->copying && size <= MAX_IMAGE_BYTES &&
+	    admin_size <= size && copy->len < size) {
+		g_byte_array_append(copy, reply->data + wire_offset(REPLICA_PIECE),
+				    MIN(wire_size(REPLICA_PIECE), size - copy->len));
+		if (copy->len < size) {
+			pull(replica);
+			return;
+		}
+		take_in(replica, admin_size);
+	}
+	rest(replica, PULL_INTERVAL);
+}
+
+static void pull(void *context)
+{
+	struct replica *replica = context;
+	const struct options *options = &manager_policy(replica->manager)->options;
+	struct mad_address to = { manager_master_lid(replica->manager), 1, GSI_QKEY,
+				  .pkey_index = replica->pkey_index, .sl = options->sm_sl };
+	uint8_t request[IB_MAD_SIZE] = { 0 };
+
+	if (!to.lid) {
+		rest(replica, PULL_INTERVAL);
+		return;
+	}
+	wire_set(request, MAD_BASE_VERSION, IB_BASE_VERSION);
+	wire_set(request, MAD_CLASS, CLASS_REPLICA);
+	wire_set(request, MAD_CLASS_VERSION, REPLICA_CLASS_VERSION);
+	wire_set(request, MAD_METHOD, METHOD_GET);
+	wire_set(request, MAD_ATTRIBUTE, ATTR_REPLICA_IMAGE);
+	wire_set(request, MAD_MODIFIER, replica->copy->len);
+	wire_set(request, REPLICA_OUI, OPENIB_OUI);
+	wire_set(request, REPLICA_SM_KEY, options->sm_key);
+	mad_hub_ask(replica->setup.hub, &replica->request, &to, request, sizeof request,
+		    (struct mad_patience){ MAX(options->transaction_timeout, 1),
+					   options->transaction_retries },
+		    pulled, replica);
+}
+
+static void identified(void *replica, enum dialect dialect)
+{
+	((struct replica *)replica)->pkey_index = dialect == DIALECT_OPA ? OPA_PKEY_INDEX_FULL : 0;
+}
+
+static void state_changed(void *context, enum sm_state state G_GNUC_UNUSED)
+{
+	struct replica *replica = context;
+
+	replica->copied = replica->serial = 0;
+	mad_request_cancel(&replica->request);
+	rest(replica, PULL_INTERVAL);
+}
+
+static void changed(void *replica)
+{
+	((struct replica *)replica)->stale = true;
+}
+
+static void published(void *replica, const struct snapshot *before, const struct snapshot *now)
+{
+	if (!before || before->fabric != now->fabric)
+		changed(replica);
+}
+
+struct replica *replica_new(const struct manager_setup *setup, struct manager *manager,
+			    struct admin *admin)
+{
+	static const struct mad_service service = { CLASS_REPLICA, REPLICA_CLASS_VERSION,
+						    .oui = OPENIB_OUI,
+						    .methods = MAD_METHOD_BIT(METHOD_GET) };
+	static const struct manager_observer of_manager = { .identified = identified,
+							    .state_changed = state_changed,
+							    .published = published };
+	static const struct admin_observer of_admin = { .changed = changed };
+	struct replica *replica = g_new(struct replica, 1);
+
+	*replica = (struct replica){
+		*setup, mad_hub_port(setup->hub)->loop, manager,
+		admin,	.image = g_byte_array_new(),	.copy = g_byte_array_new()
+	};
+	int failure = mad_hub_join(setup->hub, &service, serve, replica);
+
+	if (failure) {
+		journal_write(
+			setup->journal, JOURNAL_INFO, "replica",
+			"this port will not take vendor class 0x%x (%s), so no state is shared with other Weft managers",
+			CLASS_REPLICA, g_strerror(failure));
+		return replica;
+	}
+	manager_observe(manager, &of_manager, replica);
+	admin_observe(admin, &of_admin, replica);
+	rest(replica, PULL_INTERVAL);
+	return replica;
+}
+
+void replica_free(struct replica *replica)
+{
+	if (!replica)
+		return;
+	mad_hub_leave(replica->setup.hub, replica);
+	mad_request_cancel(&replica->request);
+	loop_timer_stop(replica->loop, &replica->timer);
+	g_byte_array_unref(replica->image);
+	g_byte_array_unref(replica->copy);
+	g_free(replica);
+}

@@ -1,0 +1,14 @@
+/*
+ * Keeps a standby's groups, services, subscriptions and drains in step with a master that is Weft
+ * too, so that a takeover loses none of them. The standby pulls; a master never waits for one.
+ */
+#pragma once
+
+#include "admin/admin.h"
+
+/* Where the port will not have the class, this says so in the journal and does nothing. */
+struct replica *replica_new(const struct manager_setup *setup, struct manager *manager,
+			    struct admin *admin);
+
+/* Call it after admin_free() and before mad_hub_free(). */
+void replica_free(struct replica *replica);

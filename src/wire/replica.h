@@ -1,0 +1,18 @@
+/* How a Weft standby copies its master's state: Gets of a vendor class, a piece at a time. */
+#pragma once
+
+#include "wire/mad.h"
+
+enum { CLASS_REPLICA = 0x4f, REPLICA_CLASS_VERSION = 1, ATTR_REPLICA_IMAGE = 0x10 };
+enum { OPENIB_OUI = 0x001405 };
+
+/* The modifier is the offset of the piece. */
+enum {
+	REPLICA_OUI = WIRE_BYTES(37, 3),
+	REPLICA_SM_KEY = WIRE_BYTES(40, 8),
+	REPLICA_SERIAL = WIRE_BYTES(48, 8), /* of the image; never 0 */
+	REPLICA_SIZE = WIRE_BYTES(56, 4),
+	REPLICA_ADMIN_SIZE =
+		WIRE_BYTES(60, 4), /* the administrator's part; the manager's follows */
+	REPLICA_PIECE = WIRE_BYTES(64, 192),
+};
