@@ -173,7 +173,9 @@ static void answered(struct mad_target *target, const struct mad_draft *draft,
 
 	g_queue_unlink(&channel->flying, &queued->link);
 	if (draft->tries > 1 && queued->ask.method == METHOD_SET && !queued->ask.general &&
-	    queued->ask.attribute == ATTR_LINEAR_FORWARDING)
+	    (queued->ask.attribute == ATTR_LINEAR_FORWARDING ||
+	     queued->ask.attribute == ATTR_MULTICAST_FORWARDING ||
+	     queued->ask.attribute == ATTR_SWITCH_INFO))
 		channel->table_resent_at = loop_now(channel->manager->loop);
 	if (reply &&
 	    (wire_get(reply->data, MAD_ATTRIBUTE) != wire_get(draft->data, MAD_ATTRIBUTE) ||

@@ -52,6 +52,9 @@ static void doubt_table(struct manager *manager, node_id node)
 		return;
 	agent->channel.table_resent_at = 0;
 	agent->table_known = false;
+	agent->known_group_blocks = 0;
+	round_touch(manager, node);
+	round_look(manager, node, LOOK_PORTS);
 	round_request(manager, REASON_CHANGE);
 }
 

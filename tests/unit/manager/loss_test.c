@@ -78,6 +78,21 @@ static char *digest_devices(const struct sim *sim)
 	return g_strdup(g_checksum_get_string(digest));
 }
 
+static void assert_hosts_hear_broadcasts(const struct sim *sim)
+{
+	const struct fabric *fabric = sim_fabric(sim);
+	struct multicast_tree *tree = sim_read_tree(sim, 0);
+	unsigned listeners = 0;
+
+	for (uint32_t index = 0; tree && index < tree->port_count; index++) {
+		port_id peer = fabric->ports[tree->ports[index]].peer;
+
+		listeners += peer != NO_PORT && !port_is_on_switch(fabric, peer);
+	}
+	multicast_tree_unref(tree);
+	assert_int_equal(listeners, sim_host_counts(sim).active);
+}
+
 static struct outcome run(const struct trial *trial)
 {
 	struct rig *rig = rig_of_shape(trial->shape, &trial->options);
@@ -98,6 +113,7 @@ static struct outcome run(const struct trial *trial)
 	if (trial->nth)
 		sim_mishap(rig->sim, trial->mishap, trial->nth, trial->delay);
 	station_await_up(&rig->first);
+	loop_run_for(rig->loop, 100 * MILLISECONDS);
 	outcome.packets = sim_counts(rig->sim).packets;
 	station_settle(&rig->first);
 	loop_run_for(rig->loop, 10 * SECONDS);
@@ -105,6 +121,7 @@ static struct outcome run(const struct trial *trial)
 	struct sim_host_counts hosts = sim_host_counts(rig->sim);
 
 	assert_int_equal(hosts.resolved, hosts.active);
+	assert_hosts_hear_broadcasts(rig->sim);
 	outcome.devices = digest_devices(rig->sim);
 	policy_unref(policy);
 	rig_free(rig);
@@ -169,8 +186,8 @@ TEST(omni_path_endures_the_same)
 
 TEST(each_packet_of_a_repair_may_go_wrong)
 {
-	fail_each_packet((struct trial){ SMALL, .fault = "unplug spine000:1" });
-	fail_each_packet((struct trial){ SMALL, .fault = "reboot leaf001 0" });
+	fail_each_packet((struct trial){ SMALL, { .hosts = true }, .fault = "unplug spine000:1" });
+	fail_each_packet((struct trial){ SMALL, { .hosts = true }, .fault = "reboot leaf001 0" });
 }
 
 TEST(one_packet_in_twenty_may_be_lost)
