@@ -112,6 +112,16 @@ def test_weftd_takes_over_from_opa_fm_without_touching_a_link(under_opa_fm):
     assert_valid(sim)
 
 
+def test_hosts_that_join_get_a_tree():
+    with OmniPath(SHAPE, "--hosts") as sim:
+        sim.weftd()
+        sim.wait(lambda: sim.status()["hosts"]["resolved"] == 16, "the hosts' joins and paths")
+
+        def report():
+            return sim.run("opareport", "-q", "-m", "-o", "validatemcroutes")
+        sim.wait(lambda: "to HFI: 180\n MC Bad Paths 0" in report(), "three trees that reach every host")
+
+
 def test_a_torus_is_safe_whatever_level_the_hosts_use():
     with OmniPath("torus 5 5 1 1") as sim:
         sim.weftd()

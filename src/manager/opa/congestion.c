@@ -168,6 +168,12 @@ void opa_write_congestion(struct manager *manager, node_id node)
 						  opa_stage_excuse, read_ports_afresh, false },
 						tables };
 
+	const struct node *device = &manager->fabric->nodes[node];
+
+	/* A switch that was reset is noticed without its being read whole. */
+	if (device->type == NODE_SWITCH &&
+	    !held_get(manager->fabric, device->port0, HELD_CONGESTION_INFO, NULL))
+		round_look(manager, node, LOOK_END);
 	if (is_on(manager))
 		opa_stage_run(manager, node, &port_stage);
 	opa_stage_run(manager, node, &stage);

@@ -44,7 +44,7 @@ struct opa_cable opa_cable(struct manager *manager, port_id port);
 void opa_read_end(struct manager *manager, port_id end);
 void opa_read_ports(struct manager *manager, node_id node, bool skip_init);
 bool opa_recall(const struct manager *manager, port_id port, uint8_t *node_info);
-void opa_decode_port(struct manager *manager, port_id port, const uint8_t *info);
+void opa_decode_port(struct manager *manager, port_id id, const uint8_t *info);
 uint32_t opa_port_modifier(const struct manager *manager, port_id port);
 
 /* admission.c */

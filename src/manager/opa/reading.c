@@ -73,6 +73,19 @@ static enum held_kind congestion_kind(unsigned attribute)
 						     : HELD_CONGESTION_SETTING;
 }
 
+static void take_congestion(struct manager *manager, const struct opa_part *part)
+{
+	enum held_kind kind = congestion_kind(part->attribute);
+	const uint8_t *held = held_get(manager->fabric, part->end, kind, NULL);
+
+	held_set(manager->fabric, part->end, kind, part->data,
+		 kind == HELD_CONGESTION_INFO			 ? OPA_CONGESTION_INFO_SIZE
+		 : part->attribute == ATTR_OPA_SWITCH_CONGESTION ? OPA_SWITCH_CONGESTION_SIZE
+								 : OPA_HFI_CONGESTION_SIZE);
+	if (!held)
+		round_touch(manager, manager->fabric->ports[part->end].node);
+}
+
 static void add_port(struct opa_batch *batch, port_id port)
 {
 	opa_batch_add(batch, ATTR_PORT_INFO, opa_port_modifier(batch->manager, port),
@@ -92,11 +105,7 @@ static void take(struct manager *manager, const struct opa_part *part)
 	else if (part->attribute == ATTR_SWITCH_INFO)
 		observed_switch_info(manager, node, part->data);
 	else
-		held_set(manager->fabric, part->end, congestion_kind(part->attribute), part->data,
-			 part->attribute == ATTR_OPA_CONGESTION_INFO ? OPA_CONGESTION_INFO_SIZE
-			 : part->attribute == ATTR_OPA_SWITCH_CONGESTION
-				 ? OPA_SWITCH_CONGESTION_SIZE
-				 : OPA_HFI_CONGESTION_SIZE);
+		take_congestion(manager, part);
 }
 
 static bool excuse(struct manager *manager, const struct opa_part *part)

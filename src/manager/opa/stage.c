@@ -2,9 +2,6 @@
 
 #include "manager/opa/opa.h"
 
-#define each_table(table, stage) \
-	for (const struct opa_table *table = (stage)->tables; (table)->attribute; (table)++)
-
 static const struct opa_stage *stage_of(const struct opa_part *part)
 {
 	return (const struct opa_stage *)part->taker;
@@ -114,8 +111,7 @@ static bool read_unknown(struct manager *manager, port_id end, const struct opa_
 	for (port_id port = end; port <= last_port(manager, end); port++) {
 		bool live = opa_is_live(manager, port);
 
-		each_table(table, stage)
-		{
+		for (const struct opa_table *table = stage->tables; table->attribute; table++) {
 			size_t size;
 			unsigned sections;
 
@@ -252,7 +248,9 @@ static void write_differences(struct manager *manager, port_id end, const struct
 	struct opa_batch batch;
 
 	opa_batch_begin(&batch, manager, end, METHOD_SET, &stage->taker);
-	each_table(table, stage) if (table->want) write_table(&batch, table);
+	for (const struct opa_table *table = stage->tables; table->attribute; table++)
+		if (table->want)
+			write_table(&batch, table);
 	opa_batch_send(&batch);
 }
 

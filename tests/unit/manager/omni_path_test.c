@@ -164,11 +164,11 @@ TEST(a_manager_that_may_not_manage_says_so_and_waits)
 
 TEST(faults_are_mended)
 {
-	static const char *const faults[] = { "unplug leaf001:5",     "plug leaf001:5",
-					      "reboot leaf002",	      "unplug leaf003:1",
-					      "plug leaf003:1",	      "reboot spine000",
-					      "degrade leaf001:1 2x", "unplug leaf000:1",
-					      "plug leaf000:1" };
+	static const char *const faults[] = { "unplug leaf001:5",   "plug leaf001:5",
+					      "reboot leaf002",	    "unplug leaf003:1",
+					      "plug leaf003:1",	    "reboot spine000",
+					      "reboot leaf000 1ms", "degrade leaf001:1 2x",
+					      "unplug leaf000:1",   "plug leaf000:1" };
 	struct policy *policy = everything_on();
 	struct rig *rig = small_tree();
 
@@ -180,6 +180,8 @@ TEST(faults_are_mended)
 		if (sim_fabric(rig->sim)->ports[rig->first.at].peer == NO_PORT)
 			continue;
 		rig_assert_sound(rig);
+		assert_true(device_field(rig, "leaf000", HELD_CONGESTION_SETTING,
+					 OPA_SWITCH_CONGESTION_THRESHOLD));
 		assert_snapshot_true(rig);
 		assert_int_equal(
 			device_field(rig, "leaf002", HELD_SWITCH_INFO, OPA_SWITCH_ADAPTIVE_PAUSE),
