@@ -27,7 +27,8 @@ enum { ADMIN_OWN_LID = 0 };
 
 /*
  * Answers a whole request that came by some other way than the hub. With the address ADMIN_OWN_LID
- * it asks as the manager's port. `reply` is called at once, or later for a large table, or never
+ * it asks as the manager's port, which is also how to register a service of the manager's own.
+ * `reply` is called at once, or later for a large table, or never
  * for a request that is dropped.
  */
 void admin_answer(struct admin *admin, const struct mad_packet *request, admin_reply_fn *reply,

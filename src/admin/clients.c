@@ -19,6 +19,14 @@ GHashTable *clients_new(void)
 	return g_hash_table_new_full(g_int64_hash, g_int64_equal, client_free, NULL);
 }
 
+struct client_walk clients_walk(const struct admin *admin)
+{
+	struct client_walk walk = { 0 };
+
+	g_hash_table_iter_init(&walk.iterator, admin->clients);
+	return walk;
+}
+
 struct client *client_by_guid(struct admin *admin, uint64_t guid)
 {
 	struct client *client = g_hash_table_lookup(admin->clients, &guid);

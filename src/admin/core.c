@@ -178,7 +178,7 @@ static void admin_reconcile(struct admin *admin, const struct view *before)
 		port_id port = view_own_port(view, client->guid);
 
 		if (port == NO_PORT && client_is_idle(client)) {
-			g_hash_table_iter_remove(&client_each);
+			g_hash_table_iter_remove(&client_walk.iterator);
 		} else if (port != client->port) {
 			client->port = port;
 			groups_announce(admin, client, true);

@@ -58,7 +58,7 @@ static inline uint16_t group_pkey(const struct group *group)
 #define each_group(name, admin)                                                                 \
 	for (GTreeNode *name##_node = g_tree_node_first((admin)->groups->by_mgid); name##_node; \
 	     name##_node = g_tree_node_next(name##_node))                                       \
-		for (struct group *name = g_tree_node_key(name##_node); name; (name) = NULL)
+		for (struct group * (name) = g_tree_node_key(name##_node); name; (name) = NULL)
 
 struct member *member_find(const struct client *client, const struct group *group, uint64_t guid);
 

@@ -1,6 +1,5 @@
-/* MCMemberRecord: who may create, join, leave and see a group. */
-#include "admin/groups.h"
-#include "admin/records.h"
+/* Who may create, join and leave a group. */
+#include "admin/members.h"
 #include "fabric/names.h"
 #include "route/admission.h"
 
@@ -10,34 +9,6 @@ enum {
 		    MEMBER_BY_TRAFFIC_CLASS,
 	DEFINED_MGID_FLAGS = 1,
 };
-
-/* What a join must state as the group has it, if it states it at all. */
-static const struct setting {
-	const char *name;
-	uint64_t component;
-	wire_field field;
-} settings[] = {
-	{ "Q_Key", MEMBER_BY_QKEY, MEMBER_QKEY },
-	{ "P_Key", MEMBER_BY_PKEY, MEMBER_PKEY },
-	{ "TClass", MEMBER_BY_TRAFFIC_CLASS, MEMBER_TRAFFIC_CLASS },
-	{ "SL", MEMBER_BY_SL, MEMBER_SL },
-	{ "FlowLabel", MEMBER_BY_FLOW_LABEL, MEMBER_FLOW_LABEL },
-	{ "HopLimit", MEMBER_BY_HOP_LIMIT, MEMBER_HOP_LIMIT },
-};
-
-static const struct limit {
-	const char *name;
-	enum bound_scale scale;
-	uint64_t selector;
-	wire_field field;
-} limits[] = {
-	{ "MTU", BOUND_MTU, MEMBER_BY_MTU_SELECTOR, MEMBER_MTU },
-	{ "rate", BOUND_RATE, MEMBER_BY_RATE_SELECTOR, MEMBER_RATE },
-};
-
-#define each_of(name, table)                                                                     \
-	for (const __typeof__(*(table)) *name = (table); (name) < (table) + G_N_ELEMENTS(table); \
-	     (name)++)
 
 struct join {
 	struct query *query;
@@ -77,44 +48,11 @@ static const struct origin *origin_of(const struct admin *admin, const struct gr
 	return group->configured ? &group->origin : NULL;
 }
 
-static const struct setting *differing_setting(const struct query *query, const struct group *group)
-{
-	each_of(setting, settings) {
-		uint64_t asked = wire_get(query->wanted, setting->field);
-		uint64_t held = wire_get(group->record, setting->field);
-		bool same = setting->field != MEMBER_PKEY
-				    ? asked == held
-				    : !((asked ^ held) & ~PKEY_FULL_MEMBER) &&
-					      (asked | held) & PKEY_FULL_MEMBER;
-
-		if (query->mask & setting->component && !same)
-			return setting;
-	}
-	return NULL;
-}
-
-static const struct limit *unmet_limit(const struct query *query, const struct group *group)
-{
-	each_of(limit, limits)
-		if (!bound_holds(query_bound(query, limit->scale, limit->selector),
-				 wire_get(group->record, limit->field)))
-			return limit;
-	return NULL;
-}
-
-static bool bounds_are_valid(const struct query *query)
-{
-	each_of(limit, limits)
-		if (!query_bound_is_valid(query, query_bound(query, limit->scale, limit->selector)))
-			return false;
-	return true;
-}
-
 static unsigned check_settings(const struct join *join, const struct group *group,
 			       const char *whose)
 {
 	const struct query *query = join->query;
-	const struct setting *setting = differing_setting(query, group);
+	const struct setting *setting = members_differing_setting(query, group);
 
 	if (!setting)
 		return SA_OK;
@@ -151,7 +89,7 @@ static unsigned check_existing(const struct join *join)
 {
 	const struct query *query = join->query;
 	const struct group *group = join->group;
-	const struct limit *unmet = unmet_limit(query, group);
+	const struct limit *unmet = members_unmet_limit(query, group);
 	unsigned status = check_port(join, group);
 
 	if (!status && join->view->options->mcgroup_join_validation)
@@ -228,7 +166,7 @@ static unsigned choose_limits(struct join *join)
 	struct bound life = query_bound(query, BOUND_LIFE, MEMBER_BY_LIFE_SELECTOR);
 	uint8_t longest = join->view->options->subnet_timeout;
 
-	each_of(limit, limits) {
+	each_of(limit, group_limits) {
 		struct bound bound = query_bound(query, limit->scale, limit->selector);
 		uint8_t code = admission_limit(join->view->fabric, join->port, limit->scale);
 
@@ -318,7 +256,8 @@ static unsigned begin(struct join *join, struct query *query)
 		return SA_TOO_FEW_COMPONENTS;
 	if (!view_is_local(query->view, wire_get(wanted, GID_PREFIX(MEMBER_PORT_GID))))
 		return SA_INVALID_GID;
-	return join->state && join->port != NO_PORT && bounds_are_valid(query) ? SA_OK : SA_INVALID;
+	return join->state && join->port != NO_PORT && members_bounds_are_valid(query) ? SA_OK
+										       : SA_INVALID;
 }
 
 static unsigned answer(struct query *query, const uint8_t *group_record, unsigned state)
@@ -341,7 +280,7 @@ static bool may_sponsor(const struct join *join, const struct client *requester)
 	       !requester->sponsored;
 }
 
-static unsigned join_group(struct query *query)
+unsigned members_join(struct query *query)
 {
 	struct admin *admin = query->admin;
 	struct join join;
@@ -386,7 +325,7 @@ static unsigned join_group(struct query *query)
 	return answer(query, join.group->record, member->state);
 }
 
-static unsigned leave_group(struct query *query)
+unsigned members_leave(struct query *query)
 {
 	struct admin *admin = query->admin;
 	struct join join;
@@ -413,88 +352,3 @@ static unsigned leave_group(struct query *query)
 	member_set_state(admin, member, left);
 	return SA_OK;
 }
-
-/* Who the members are is for the trusted alone. */
-static void offer(struct query *query, const struct group *group, const struct member *member)
-{
-	uint8_t *record = memcpy(query_candidate(query), group->record, MEMBER_RECORD_SIZE);
-
-	if (member && query->mask & MEMBER_BY_JOIN_STATE &&
-	    member->state != wire_get(query->wanted, MEMBER_JOIN_STATE))
-		return;
-	/* opa-fm keeps an empty group alive with a nameless member, and its tools expect one. */
-	if (!member && query->trusted)
-		wire_set(record, MEMBER_JOIN_STATE, JOIN_FULL);
-	if (member && query->trusted) {
-		view_put_gid(query->view, record, MEMBER_PORT_GID, member->guid);
-		wire_set(record, MEMBER_JOIN_STATE, member->state);
-		wire_set(record, MEMBER_PROXY, member->proxy);
-	}
-	query_offer(query);
-}
-
-static bool group_matches(struct query *query, const struct group *group)
-{
-	return query_spend(query, 1) &&
-	       view_has_pkey(query->view, query->requester, group_pkey(group)) &&
-	       !differing_setting(query, group) && !unmet_limit(query, group) &&
-	       bound_holds(query_bound(query, BOUND_LIFE, MEMBER_BY_LIFE_SELECTOR),
-			   wire_get(group->record, MEMBER_LIFE));
-}
-
-static void offer_group(struct query *query, const struct group *group)
-{
-	bool opa = query->view->fabric->dialect == DIALECT_OPA;
-	/* Omni-Path's tools expect one record for each group, unless they name it. */
-	size_t enough = opa && !(query->mask & MEMBER_BY_MGID) ? query->count + 1 : SIZE_MAX;
-
-	if (!group || !group_matches(query, group))
-		return;
-	if (!query->trusted || (opa && !group->members.length)) {
-		offer(query, group, NULL);
-		return;
-	}
-	for (GList *each = group->members.head; each && !query->done && query->count < enough;
-	     each = each->next)
-		offer(query, group, each->data);
-}
-
-static void offer_memberships(struct query *query)
-{
-	uint64_t guid = wire_get(query->wanted, GID_GUID(MEMBER_PORT_GID));
-	port_id port = view_port(query->view, guid);
-
-	if (port == NO_PORT || !query_speaks_for(query, port))
-		return;
-	for (GList *each = client_at(query->admin, port)->memberships.head; each;
-	     each = each->next) {
-		const struct member *member = each->data;
-
-		if (member->guid == guid && group_matches(query, member->group))
-			offer(query, member->group, member);
-	}
-}
-
-static unsigned list_members(struct query *query)
-{
-	if (!bounds_are_valid(query))
-		return SA_INVALID;
-	query->compared &= MEMBER_BY_MGID | MEMBER_BY_MLID | MEMBER_BY_SCOPE | MEMBER_BY_PROXY;
-	if (query->mask & MEMBER_BY_PORT_GID)
-		offer_memberships(query);
-	else if (query->mask & MEMBER_BY_MGID)
-		offer_group(query, groups_find(query->admin, query->wanted));
-	else if (query_spend(query, query->admin->counts.groups))
-		each_group(group, query->admin)
-			offer_group(query, group);
-	return SA_OK;
-}
-
-const struct record_type member_record = {
-	SA_MEMBER,
-	RECORD_REGISTERED | RECORD_FOR_ANY_HOST,
-	.layout = &ib_member_layout,
-	.list = list_members,
-	.set = join_group,
-	.delete = leave_group,
-};

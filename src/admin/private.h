@@ -53,7 +53,7 @@ struct admin {
 };
 
 #define each_observer(name, admin)                                                        \
-	for (const struct observer_entry *name = (void *)(admin)->observers->data;        \
+	for (const struct observer_entry *(name) = (void *)(admin)->observers->data;      \
 	     (name) && (name) < &g_array_index((admin)->observers, struct observer_entry, \
 					       (admin)->observers->len);                  \
 	     (name)++)
@@ -73,13 +73,17 @@ bool client_is_idle(const struct client *client);
 /* Logs a refused join and keeps it for admin_refusals(). */
 void client_note_refusal(const struct query *query, enum journal_level level, const char *why);
 
-#define each_client(name, admin)                                                             \
-	for (GHashTableIter name##_each,                                                     \
-	     *name##_once =                                                                  \
-		     (g_hash_table_iter_init(&name##_each, (admin)->clients), &name##_each); \
-	     name##_once; name##_once = NULL)                                                \
-		for (struct client * name;                                                   \
-		     g_hash_table_iter_next(&name##_each, (void **)&name, NULL);)
+struct client_walk {
+	GHashTableIter iterator;
+	void *client;
+};
+
+struct client_walk clients_walk(const struct admin *admin);
+
+#define each_client(name, admin)                                                        \
+	for (struct client_walk name##_walk = clients_walk(admin);                      \
+	     g_hash_table_iter_next(&name##_walk.iterator, &name##_walk.client, NULL);) \
+		for (struct client * (name) = name##_walk.client; name; (name) = NULL)
 
 /* backlog.c: queries too large to answer at once. */
 struct backlog *backlog_new(struct admin *admin);

@@ -17,11 +17,27 @@ static const struct sa_layout *question_layout(const struct record_type *type)
 	return type->question ?: type->layout;
 }
 
-/* On Omni-Path the management P_Key is what stands for trust. */
-static bool manages(const struct view *view, port_id port)
+static bool is_well_known(uint64_t key)
 {
-	return view->fabric->dialect == DIALECT_OPA &&
-	       policy_view_membership(view_policy(view), port, PKEY_DEFAULT) & PARTITION_FULL;
+	return !key || key == default_options.sa_key ||
+	       key == GUINT64_SWAP_LE_BE(default_options.sa_key);
+}
+
+/* False if the request is to be dropped. On Omni-Path the management P_Key stands for trust. */
+static bool judge_key(struct query *query, uint64_t key)
+{
+	const struct view *view = query->view;
+
+	if (view->fabric->dialect == DIALECT_OPA) {
+		query->trusted =
+			policy_view_membership(view_policy(view), query->requester, PKEY_DEFAULT) &
+			PARTITION_FULL;
+		query->sees_keys = key == view->options->sm_key && !is_well_known(key);
+		return true;
+	}
+	query->trusted = key;
+	query->sees_keys = !is_well_known(key);
+	return !key || key == view->options->sa_key;
 }
 
 bool query_begin(struct query *query, struct view *view, const struct mad_packet *request)
@@ -31,8 +47,6 @@ bool query_begin(struct query *query, struct view *view, const struct mad_packet
 	if (!view->snapshot || request->length < SA_HEADER_SIZE || mad_is_response(mad))
 		return false;
 
-	uint64_t key = wire_get(mad, SA_KEY);
-
 	query->view = view;
 	query->request = request;
 	query->format = mad_dialect(mad);
@@ -40,12 +54,8 @@ bool query_begin(struct query *query, struct view *view, const struct mad_packet
 	query->mask = wire_get(mad, SA_COMPONENT_MASK);
 	query->requester = request->address.lid ? fabric_port_at(view->fabric, request->address.lid)
 						: view->fabric->home;
-	if (query->requester == NO_PORT || (key && key != view->options->sa_key))
+	if (query->requester == NO_PORT || !judge_key(query, wire_get(mad, SA_KEY)))
 		return false;
-	query->trusted =
-		view->fabric->dialect == DIALECT_OPA ? manages(view, query->requester) : key;
-	query->sees_keys = key && key != default_options.sa_key &&
-			   key != GUINT64_SWAP_LE_BE(default_options.sa_key);
 	query->type = type_of(query, wire_get(mad, MAD_ATTRIBUTE));
 	return true;
 }

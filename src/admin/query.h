@@ -55,7 +55,7 @@ struct query {
 	uint64_t mask, compared; /* the second is what the engine is still to compare */
 	port_id requester;
 	bool trusted;
-	bool sees_keys; /* it knows an sa_key that is not the well-known one */
+	bool sees_keys; /* it knows a key that is not the well-known one */
 
 	size_t budget; /* candidates that may still be tried */
 	bool over_budget, done;

@@ -30,7 +30,7 @@ struct listener {
 };
 
 #define each_subscription(name, listener)                                                      \
-	for (struct subscription *name = (void *)(listener)->subscriptions->data;              \
+	for (struct subscription * (name) = (void *)(listener)->subscriptions->data;           \
 	     (name) && (name) < &g_array_index((listener)->subscriptions, struct subscription, \
 					       (listener)->subscriptions->len);                \
 	     (name)++)

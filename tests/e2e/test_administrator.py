@@ -10,6 +10,7 @@ HOST_PORTS = 0b1110
 PARTITIONS = """Default=0x7fff, ipoib : ALL=full ;
 Storage=0x10, ipoib, sl=2, mtu=5 : {0}=full, {1}=limited, {2}=limited ;
 """
+UNSTEADY = "ActCount|LocalPort|ClientReregister|PortStateChange|MulticastFDBTop"
 KEY = ["--smkey", "1"]
 BROADCAST = "ff12:401b:ffff::ffff:ffff"
 
@@ -35,7 +36,7 @@ def modes(guid: str, lid: int, switch: int, name: str) -> list[list[str]]:
 def ask(sim: Simulator, node: str, words: list[str]) -> list[str]:
     """The records in any order, without what depends on when a manager asked or how often."""
     process = sim.start(["saquery", *words], node, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    text = re.sub(r"(ActCount|LocalPort|ClientReregister|PortStateChange|MulticastFDBTop)[:.]+\w+", r"\1", process.communicate()[0])
+    text = re.sub(rf"({UNSTEADY})[:.]+\w+", r"\1", process.communicate()[0])
     text = re.sub(r"(?i)(mlid\.+)0xc00[2-9]", r"\1", text)  # by the order in which hosts asked
     text = text.replace("Armed", "Active")  # OpenSM can keep a reply that a later one has overtaken
     records = sorted(record.strip() for record in re.split(r"\n(?=\S)", text))

@@ -21,6 +21,10 @@ def generate(path: Path, shape: str) -> Path:
     return path
 
 
+def cpu_seconds(process: subprocess.Popen[str]) -> float:
+    return time.clock_gettime((~process.pid << 3) | 2)  # the kernel's number for a process's clock
+
+
 class Manager:
     """A subnet manager that logs SUBNET UP, flushed, after bring-up and after each repair."""
 
@@ -48,7 +52,7 @@ class Manager:
         self.wait_for("SUBNET UP", times)
 
     def cpu_seconds(self) -> float:
-        return time.clock_gettime((~self.process.pid << 3) | 2)  # the kernel's number for a process's clock
+        return cpu_seconds(self.process)
 
     def peak_mib(self) -> float:
         return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0]) / 1024

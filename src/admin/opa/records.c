@@ -12,13 +12,13 @@
 	}
 
 /* An attribute that is served just as it is held. */
-#define END_RECORD(attribute, name, scope, kind, size)                    \
-	PORT_RECORD(attribute, name, scope, OPA_RECORD_LID, .held = kind, \
+#define END_RECORD(attribute, name, scope, kind, size)                      \
+	PORT_RECORD(attribute, name, scope, OPA_RECORD_LID, .held = (kind), \
 		    .data = OPA_RECORD_DATA(size))
 
 #define LINK_RECORD(attribute, name, kind, size)                                       \
 	PORT_RECORD(attribute, name, SCOPE_ALL_PORTS, OPA_RECORD_LID, OPA_RECORD_PORT, \
-		    .held = kind, .data = OPA_RECORD_DATA(size), .live_only = true)
+		    .held = (kind), .data = OPA_RECORD_DATA(size), .live_only = true)
 
 static bool fill_node(const struct query *query, port_id port, unsigned index G_GNUC_UNUSED,
 		      uint8_t *record)
@@ -134,6 +134,15 @@ static bool fill_manager(const struct query *query, port_id port, unsigned index
 	return true;
 }
 
+/* Groups above the top are left over, and dead. */
+static unsigned count_port_group_blocks(const struct query *query, port_id port)
+{
+	const uint8_t *info = held_get(query->view->fabric, port, HELD_SWITCH_INFO, NULL);
+
+	return info ? (wire_get(info, OPA_SWITCH_GROUP_TOP) + OPA_BLOCK_MASKS - 1) / OPA_BLOCK_MASKS
+		    : 0;
+}
+
 /* Up to the last block that has a key in it. */
 static unsigned count_pkey_blocks(const struct query *query, port_id port)
 {
@@ -246,8 +255,8 @@ const struct record_type *const opa_record_types[] = {
 	PORT_RECORD(SA_MULTICAST_FORWARDING, mft, SCOPE_SWITCHES, OPA_RECORD_LID,
 		    .count = count_mft, .fill = fill_mft),
 	PORT_RECORD(SA_OPA_PORT_GROUPS, port_groups, SCOPE_SWITCHES, OPA_RECORD_LID,
-		    .block = OPA_GROUPS_RECORD_BLOCK, .held = HELD_PORT_GROUPS,
-		    .data = OPA_RECORD_DATA(OPA_BLOCK_SIZE)),
+		    .block = OPA_GROUPS_RECORD_BLOCK, .count = count_port_group_blocks,
+		    .held = HELD_PORT_GROUPS, .data = OPA_RECORD_DATA(OPA_BLOCK_SIZE)),
 	PORT_RECORD(SA_OPA_PORT_GROUP_FORWARDING, group_forwarding, SCOPE_SWITCHES, OPA_RECORD_LID,
 		    .block = OPA_LFT_RECORD_BLOCK, .held = HELD_PORT_GROUP_FORWARDING,
 		    .data = OPA_RECORD_DATA(OPA_BLOCK_SIZE)),
