@@ -40,6 +40,15 @@ bool balance_improves(const struct graph *graph, const struct tables *before,
 	       quality_measure(graph->fabric, before, patterns, threads).ebb * (1 + LEAST_GAIN);
 }
 
+bool balance_is_same(const struct graph *graph, const struct tables *a, const struct tables *b,
+		     unsigned threads)
+{
+	g_autofree uint64_t *first = quality_loads(graph->fabric, a, threads);
+	g_autofree uint64_t *second = quality_loads(graph->fabric, b, threads);
+
+	return memcmp(first, second, graph->fabric->port_count * sizeof *first) == 0;
+}
+
 bool balance_undoes_drain(const struct dependencies *after, const struct tables *before)
 {
 	const struct graph *graph = after->graph;

@@ -10,6 +10,10 @@ bool balance_has_unnamed_cable(const struct dependencies *dependencies);
 bool balance_improves(const struct graph *graph, const struct tables *before,
 		      const struct tables *after, unsigned threads);
 
+/* Whether every cable carries as much traffic between hosts under both. */
+bool balance_is_same(const struct graph *graph, const struct tables *a, const struct tables *b,
+		     unsigned threads);
+
 /* Whether routes cross shunned cables more often than they did before. */
 bool balance_undoes_drain(const struct dependencies *after, const struct tables *before);
 

@@ -7,6 +7,9 @@
 
 enum { MOST_ROOTS = 16 };
 
+/* Turns to look at in searches for cycles: in growing one forest, and in trying other roots. */
+enum { EFFORT_FOR_GROWTH = 1 << 26, EFFORT_FOR_ROOTS = 1 << 27 };
+
 /* What a cable may cost, in the order in which they are tried. */
 enum price { PRICE_USED, PRICE_FORWARD, PRICE_SEARCH, PRICE_SHUNNED, PRICES };
 
@@ -212,6 +215,7 @@ static struct forest *attempt(struct dependencies *dependencies, const uint32_t 
 	for (unsigned group = 0; start.trees && group < start.trees->len; group++)
 		keep_tree(&grower, start.trees->pdata[group], start.price);
 	keep_tree(&grower, start.tree, start.price);
+	dependencies->most_effort = dependencies->effort + EFFORT_FOR_GROWTH;
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t root = roots[(start.root + i) % count], part = graph->vertices[root].part;
 		uint32_t size = grower.reached[root] ? 0 : grow_from(&grower, root);
@@ -219,6 +223,7 @@ static struct forest *attempt(struct dependencies *dependencies, const uint32_t 
 		grower.forest->apart += MIN(size, largest[part]);
 		largest[part] = MAX(size, largest[part]);
 	}
+	dependencies->most_effort = UINT64_MAX;
 	dependencies_release(dependencies, 0);
 	dependencies_forgive(dependencies);
 	g_free(grower.ways);
@@ -274,7 +279,11 @@ static struct forest *try_harder(struct dependencies *dependencies, const uint32
 		starts[2 + i].root = i * count / spread;
 	starts[2 + spread] = (struct start){ NULL, first.tree, PRICE_SHUNNED };
 	starts[3 + spread] = (struct start){ NULL, reserved->whole, PRICE_SHUNNED };
+	uint64_t enough = dependencies->effort + EFFORT_FOR_ROOTS;
+
 	for (uint32_t i = 0; best->apart && i < 4 + spread; i++) {
+		if (starts[i].root && dependencies->effort > enough)
+			continue;
 		dependencies_rank(dependencies);
 		best = better_of(best, attempt(dependencies, roots, starts[i]));
 	}

@@ -127,11 +127,8 @@ static void spread(struct updater *updater)
 	struct transition *transition = &updater->transition;
 	struct repair_result result;
 
-	if (!updater->fresh)
-		return;
-	g_autoptr(GArray) goals = transition_goals(transition->dependencies, updater->fresh);
-
-	if (goals->len)
+	if (updater->fresh &&
+	    !balance_is_same(updater->graph, updater->in_force, updater->fresh, updater->threads))
 		updater_carry_out(updater, balance_spread, EFFORT_FOR_CHOICE, &result);
 	if (transition->waves->len &&
 	    balance_improves(updater->graph, transition->dependencies->tables, updater->in_force,

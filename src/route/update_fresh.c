@@ -27,6 +27,18 @@ bool updater_route_afresh(struct updater *updater)
 	return updater->fresh;
 }
 
+/* Then no route that works can be led into one that does not. */
+static bool each_lid_is_whole_or_blank(const struct dependencies *dependencies)
+{
+	for (uint32_t vertex = 0; vertex < dependencies->graph->vertex_count; vertex++)
+		for (uint32_t lid = 1; lid <= dependencies->tables->top_lid; lid++)
+			if (dependencies->doubted_lids[lid] &&
+			    dependencies_target(dependencies, lid) &&
+			    dependencies_out(dependencies, vertex, lid) != NO_CHANNEL)
+				return false;
+	return true;
+}
+
 static bool mixes_safely(const struct updater *updater, const struct tables *a,
 			 const struct tables *b)
 {
@@ -78,7 +90,7 @@ static bool move_to_fresh(struct updater *updater, enum transition_licence licen
 		updater->update->clear_trees_first = false;
 	}
 	if ((!goals->len && !lanes) ||
-	    ((lanes || (many && !dependencies_doubted(transition->dependencies))) &&
+	    ((lanes || (many && each_lid_is_whole_or_blank(transition->dependencies))) &&
 	     mixes_safely(updater, fresh, now) &&
 	     (!now->lanes || mixes_safely(updater, now, fresh)))) {
 		transition_leap(transition, goals, false);
@@ -98,17 +110,24 @@ static bool move_to_fresh(struct updater *updater, enum transition_licence licen
 	return there;
 }
 
+/* Routes to and from switches may have to stay behind, and do no harm there. */
+static bool is_worth_going_halfway(const struct updater *updater)
+{
+	const struct tables *reached = updater->transition.dependencies->tables;
+
+	return updater->transition.waves->len &&
+	       (balance_is_same(updater->graph, reached, updater->fresh, updater->threads) ||
+		balance_improves(updater->graph, updater->in_force, reached, updater->threads));
+}
+
 bool updater_try_fresh(struct updater *updater, bool rigid)
 {
 	struct update *update = updater->update;
 
 	updater_count_trees(updater, update->clear_trees_first ? NULL : updater->request->trees);
 	bool there = move_to_fresh(updater, DISCARD_DEAD);
-	const struct tables *reached = updater->transition.dependencies->tables;
 
-	if ((there ||
-	     (!rigid && updater->transition.waves->len &&
-	      balance_improves(updater->graph, updater->in_force, reached, updater->threads))) &&
+	if ((there || (!rigid && is_worth_going_halfway(updater))) &&
 	    !balance_undoes_drain(updater->transition.dependencies, updater->in_force) &&
 	    updater_conclude(updater) && !updater_forest_is_torn(updater)) {
 		update->balance_owed = !there;
