@@ -68,10 +68,10 @@ static bool compose(const struct manager *manager, const struct queued *queued,
 	struct directed_path path;
 
 	draft->timeout_ms = ask->timeout_ms;
-	draft->to.pkey_index = dialect->pkey_index;
 	if (!(ask->beyond ? paths_out_of(manager, ask->port, &path)
 			  : paths_to(manager, end, &path)))
 		return false;
+	draft->to.pkey_index = path.hops ? dialect->pkey_index : dialect->local_pkey_index;
 	if (ask->general) {
 		draft->to.lid = manager->fabric->ports[end].lid;
 		draft->to.qp = 1;
@@ -286,6 +286,27 @@ void errands_drop(struct manager *manager)
 	}
 }
 
+/* Adds a request to the last that waits, if the dialect can send the two as one. */
+static bool extend_last(struct channel *channel, const struct ask *ask)
+{
+	const struct manager_dialect *dialect = channel->manager->dialect;
+	struct queued *last = g_queue_peek_tail(&channel->waiting);
+	uint32_t modifier;
+
+	if (!dialect->join || !last || last->ask.done != ask->done ||
+	    !dialect->join(&last->ask, ask, &modifier))
+		return false;
+	g_queue_unlink(&channel->waiting, &last->link);
+	last = g_realloc(last, sizeof *last + last->ask.size + ask->size);
+	memcpy(last->data + last->ask.size, ask->data, ask->size);
+	last->link.data = last;
+	last->ask.data = last->data;
+	last->ask.size += ask->size;
+	last->ask.modifier = modifier;
+	g_queue_push_tail_link(&channel->waiting, &last->link);
+	return true;
+}
+
 void ask_send(struct manager *manager, const struct ask *ask)
 {
 	struct agent *agent = agent_at(manager, ask->port);
@@ -297,7 +318,7 @@ void ask_send(struct manager *manager, const struct ask *ask)
 		channel_init(channel, manager, NO_NODE);
 		channel->link.data = channel;
 		g_queue_push_tail_link(&manager->errands, &channel->link);
-	} else if (agent->failed) {
+	} else if (agent->failed || extend_last(channel, ask)) {
 		return;
 	}
 	struct queued *queued = g_malloc(sizeof *queued + ask->size);

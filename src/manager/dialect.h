@@ -47,7 +47,8 @@ enum stage_result { STAGE_NEXT, STAGE_AGAIN, STAGE_END_ROUND };
 /* Functions marked "optional" may be NULL. */
 struct manager_dialect {
 	enum dialect id;
-	uint16_t pkey_index; /* of the P_Key that management packets carry */
+	uint16_t pkey_index;	   /* of the P_Key that management packets carry */
+	uint16_t local_pkey_index; /* of one that the local port has even while its link is down */
 	struct node_fields node;
 	struct switch_fields switch_info;
 	struct port_fields port;
@@ -57,6 +58,9 @@ struct manager_dialect {
 
 	unsigned lft_run; /* the most blocks in one packet */
 	uint32_t (*lft_modifier)(uint32_t block, unsigned count);
+	/* Optional: true, with the modifier for both, if one Set of table blocks continues another.
+	 */
+	bool (*join)(const struct ask *first, const struct ask *next, uint32_t *modifier);
 	uint32_t (*port_modifier)(const struct manager *manager, port_id port);
 
 	/*

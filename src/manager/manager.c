@@ -92,7 +92,7 @@ static void ask_local_port(struct manager *manager, enum dialect dialect, mad_re
 
 	smp_begin(smp, dialect, &(struct directed_path){ 0 }, METHOD_GET, ATTR_NODE_INFO, 0);
 	wire_set(smp, SMP_M_KEY, choices.keys[manager->identify_tries % choices.count]);
-	to.pkey_index = dialects[dialect]->pkey_index;
+	to.pkey_index = dialects[dialect]->local_pkey_index;
 	mad_hub_ask(manager->hub, &manager->identify, &to, smp, smp_length(smp, 0),
 		    limits_for(manager->options, false).patience, done, manager);
 }

@@ -4,6 +4,7 @@
 #include "manager/observe.h"
 #include "manager/ports.h"
 #include "manager/shun.h"
+#include "wire/opa_notice.h"
 
 /* A sender that repeats itself is heard this often in a burst, and then once in this long. */
 enum { BURST = 10, BABBLING = 250 };
@@ -15,6 +16,7 @@ static const struct {
 	uint8_t look; /* enum look */
 } known_traps[] = {
 	{ "a link changed state", TRAP_LINK_STATE, LOOK_PORTS },
+	{ "a link lost or regained lanes", TRAP_OPA_LINK_WIDTH, LOOK_PORTS },
 	{ "too many link errors", TRAP_LINK_INTEGRITY },
 	{ "too many buffer overruns", TRAP_BUFFER_OVERRUN },
 	{ "flow control has stalled", TRAP_FLOW_CONTROL },

@@ -96,6 +96,20 @@ static uint32_t mft_modifier(uint32_t block, unsigned position)
 	       opa_mod(OPA_MOD_MFT_BLOCK, block);
 }
 
+static bool join(const struct ask *first, const struct ask *next, uint32_t *modifier)
+{
+	uint32_t count = opa_mod(OPA_MOD_COUNT, UINT32_MAX);
+
+	*modifier = first->modifier + (next->modifier & count);
+	return first->method == METHOD_SET && next->method == METHOD_SET &&
+	       first->attribute == next->attribute &&
+	       (first->attribute == ATTR_LINEAR_FORWARDING ||
+		first->attribute == ATTR_MULTICAST_FORWARDING) &&
+	       first->size + next->size <= OPA_DIRECTED_DATA_SIZE &&
+	       (first->modifier & ~count) + first->size / OPA_BLOCK_SIZE ==
+		       (next->modifier & ~count);
+}
+
 /* P_Keys come with the lanes, to save a packet: nothing on Omni-Path needs them sooner. */
 static void write_lanes(struct manager *manager, node_id node)
 {
@@ -113,6 +127,7 @@ static void write_extras(struct manager *manager, node_id node)
 const struct manager_dialect opa_dialect = {
 	.id = DIALECT_OPA,
 	.pkey_index = OPA_PKEY_INDEX_FULL,
+	.local_pkey_index = OPA_PKEY_INDEX_LIMITED,
 	.node = { OPA_NODE_INFO_SIZE, OPA_NODE_TYPE, OPA_NODE_PORT_COUNT, OPA_NODE_SYSTEM_GUID,
 		  OPA_NODE_GUID, OPA_NODE_PORT_GUID, OPA_NODE_PARTITION_CAP, OPA_NODE_DEVICE_ID,
 		  OPA_NODE_REVISION, OPA_NODE_LOCAL_PORT, OPA_NODE_VENDOR_ID },
@@ -133,6 +148,7 @@ const struct manager_dialect opa_dialect = {
 	.multicast = { OPA_BLOCK_MASKS, OPA_POSITION_PORTS, 0, mft_modifier },
 	.lft_run = OPA_DIRECTED_DATA_SIZE / OPA_BLOCK_SIZE,
 	.lft_modifier = lft_modifier,
+	.join = join,
 	.port_modifier = opa_port_modifier,
 	.read_end = opa_read_end,
 	.read_ports = opa_read_ports,

@@ -187,7 +187,11 @@ static unsigned set_aggregate(G_GNUC_UNUSED struct sim_request *request)
 
 bool sim_opa_admit(struct sim_request *request)
 {
-	if (request->sender == request->end || request->packet->pkey == OPA_PKEY_FULL)
+	uint16_t pkey = request->packet->pkey;
+
+	if (pkey == OPA_PKEY_FULL ||
+	    (request->sender == request->end &&
+	     (pkey == OPA_PKEY_LIMITED || mad_dialect(request->mad) == DIALECT_IB)))
 		return true;
 	sim_counter_add(request->sim, request->arrival, SIM_RECEIVE_CONSTRAINT_ERRORS, 1);
 	return false;

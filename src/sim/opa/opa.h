@@ -26,7 +26,7 @@ unsigned sim_opa_answer_size(struct sim_request *request, size_t size);
 /* The same for an attribute whose modifier must be 0. */
 unsigned sim_opa_answer_plain(struct sim_request *request, size_t size);
 
-/* A request from another node needs the full management key. */
+/* A request from another node needs the full management key, and a local one either key. */
 bool sim_opa_admit(struct sim_request *request);
 
 typedef unsigned sim_opa_port_fn(struct sim_request *request, port_id port, uint8_t *data);

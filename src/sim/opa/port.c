@@ -361,11 +361,12 @@ unsigned sim_opa_set_port_states(struct sim_request *request)
 	return sim_opa_write_ports(request, OPA_PORT_STATE_INFO_SIZE, write_states);
 }
 
-/* hfi1 has the full key from link-up on if its switch port allows management, and else not. */
+/* hfi1 has the full key only while its link is up, and if its switch port allows management. */
 static void reset_full_key(struct sim *sim, port_id port)
 {
 	const uint16_t *defaults = sim->dialect->default_pkeys;
-	uint16_t wanted = sim->ports[port].unmanaging ? 0 : OPA_PKEY_FULL;
+	bool allowed = !sim->ports[port].unmanaging && sim->fabric->ports[port].state > PORT_DOWN;
+	uint16_t wanted = allowed ? OPA_PKEY_FULL : 0;
 	bool written = held_get(sim->fabric, port, HELD_PKEYS, NULL);
 	uint8_t key[2];
 
@@ -386,11 +387,10 @@ void sim_opa_link_changed(struct sim *sim, port_id port)
 	const struct port *own = &sim->fabric->ports[port];
 	uint8_t stored[OPA_PORT_INFO_SIZE];
 
-	if (own->state > PORT_DOWN) {
-		if (!port_is_on_switch(sim->fabric, port))
-			reset_full_key(sim, port);
+	if (!port_is_on_switch(sim->fabric, port))
+		reset_full_key(sim, port);
+	if (own->state > PORT_DOWN)
 		return;
-	}
 	read_stored(sim, port, stored);
 	wire_set(stored, OPA_PORT_LID, 0);
 	wire_set(stored, OPA_PORT_LMC, 0);

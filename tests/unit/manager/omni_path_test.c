@@ -359,6 +359,34 @@ TEST(a_new_policy_takes_effect_on_active_links)
 	policy_unref(after);
 }
 
+TEST(adjacent_multicast_blocks_share_a_packet)
+{
+	enum { GROUPS = 400 };
+	struct rig *rig = small_tree();
+	const struct fabric *known;
+
+	rig_bring_up(rig, NULL);
+	known = manager_current(rig->first.manager)->fabric;
+	sim_reset_counts(rig->sim);
+	for (uint32_t group = 0; group < GROUPS; group++)
+		for (unsigned host = 0; host < 2; host++)
+			manager_set_membership(rig->first.manager, 8 + group,
+					       fabric_port_at(known, host ? 10 + group % 4 : 1),
+					       MEMBER_RECEIVES);
+	station_settle(&rig->first);
+	assert_in_range(sim_set_count(rig->sim, ATTR_MULTICAST_FORWARDING), 2,
+			3 * sim_fabric(rig->sim)->switch_count);
+	for (uint32_t group = 8; group < 8 + GROUPS; group++) {
+		struct multicast_tree *tree = sim_read_tree(rig->sim, group);
+		const struct multicast_tree *wanted =
+			manager_current(rig->first.manager)->trees->pdata[group];
+
+		assert_int_equal(tree->port_count, wanted->port_count);
+		multicast_tree_unref(tree);
+	}
+	rig_free(rig);
+}
+
 TEST(lids_go_beyond_16_bits)
 {
 	struct rig *rig =
@@ -387,6 +415,7 @@ int main(void)
 		cmocka_unit_test(a_small_mtu_is_quarantined_and_few_lanes_are_not),
 		cmocka_unit_test(no_switch_adapts_while_tables_or_groups_change),
 		cmocka_unit_test(a_new_policy_takes_effect_on_active_links),
+		cmocka_unit_test(adjacent_multicast_blocks_share_a_packet),
 		cmocka_unit_test(lids_go_beyond_16_bits),
 	};
 
