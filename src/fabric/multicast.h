@@ -46,7 +46,7 @@ static inline unsigned port_mask_next(const struct port_mask *mask, unsigned por
 }
 
 #define port_mask_each(port, mask)                                            \
-	for (unsigned port = port_mask_next(mask, 0); (port) < PORT_MASK_END; \
+	for (uint32_t port = port_mask_next(mask, 0); (port) < PORT_MASK_END; \
 	     (port) = port_mask_next(mask, (port) + 1))
 
 struct port_mask multicast_tree_mask(const struct multicast_tree *tree, const struct node *node);

@@ -158,6 +158,7 @@ const struct stage managing_stages[] = {
 	{ write_own_address, PHASE_ADDRESS, REASON_CHANGE },
 	{ write_addresses, PHASE_ADDRESS, REASON_CHANGE },
 	{ unicast_read, PHASE_DISCOVER, ROUTES },
+	{ trees_survey, PHASE_DISCOVER, ROUTES },
 	{ unicast_route, PHASE_ROUTE, ROUTES },
 	{ write_lanes, PHASE_TABLES, ROUTES },
 	{ trees_clear, PHASE_MULTICAST, ROUTES },

@@ -24,6 +24,8 @@ struct trees {
 	bool forest_moved; /* since the trees in force were made */
 	bool top_raised;
 	uint32_t found_blocks; /* that switches had in use when we came */
+	GArray *found_ports; /* port_id: those of the first block's groups, until there is a forest
+			      */
 };
 
 static struct group *group_at(const struct trees *trees, uint32_t number)
@@ -47,6 +49,7 @@ struct trees *trees_new(void)
 	trees->all = g_array_new(false, true, sizeof(struct group));
 	g_array_set_clear_func(trees->all, clear_group);
 	trees->reach = g_array_new(false, true, sizeof(uint32_t));
+	trees->found_ports = g_array_new(false, false, sizeof(port_id));
 	return trees;
 }
 
@@ -54,6 +57,7 @@ void trees_free(struct trees *trees)
 {
 	g_array_unref(trees->all);
 	g_array_unref(trees->reach);
+	g_array_unref(trees->found_ports);
 	forest_unref(trees->forest);
 	g_free(trees);
 }
@@ -101,6 +105,7 @@ void trees_set_forest(struct manager *manager, const struct forest *forest)
 	trees->forest_moved |= trees->forest && !forest_equal(trees->forest, forest);
 	forest_unref(trees->forest);
 	trees->forest = forest_ref(forest);
+	g_array_set_size(trees->found_ports, 0);
 	/* Members may have moved too. */
 	for (uint32_t i = 0; i < trees->all->len; i++)
 		group_at(trees, i)->stale = true;
@@ -350,6 +355,51 @@ static bool note_foreign_tables(struct manager *manager)
 	return any;
 }
 
+static void note_found_ports(struct manager *manager, const struct answer *answer)
+{
+	const struct multicast_layout *layout = &manager->dialect->multicast;
+	const struct node *node = port_node(manager->fabric, answer->ask->port);
+	unsigned lowest = answer->ask->tag * layout->position_ports;
+	uint64_t ports = 0;
+
+	if (!answer_accepted(manager, answer, "give its multicast table"))
+		return;
+	for (uint32_t i = 0; i < layout->groups; i++)
+		ports |= wire_get(answer->data, wire_item(WIRE_BITS(0, layout->position_ports), i));
+	node_each_port(port, node) {
+		unsigned bit = port - node->port0 - lowest;
+
+		if (bit < layout->position_ports && ports >> bit & 1)
+			g_array_append_val(manager->trees->found_ports, port);
+	}
+}
+
+static void survey_switch(struct manager *manager, node_id node)
+{
+	unsigned last = manager->fabric->nodes[node].port_count /
+			manager->dialect->multicast.position_ports;
+
+	for (unsigned position = 0; position <= last && observe_is_live(manager, node); position++)
+		send_piece(manager, node, position, NULL, note_found_ports);
+}
+
+/* The first block has the broadcast groups, whose trees show the forest that all are parts of. */
+enum stage_result trees_survey(struct manager *manager)
+{
+	g_array_set_size(manager->trees->found_ports, 0);
+	if (!manager->trees->forest && note_foreign_tables(manager))
+		plan_switches(manager, survey_switch);
+	return STAGE_NEXT;
+}
+
+struct multicast_tree *trees_found(const struct manager *manager)
+{
+	const GArray *ports = manager->trees->found_ports;
+
+	return ports->len ? multicast_tree_new((const port_id *)(void *)ports->data, ports->len)
+			  : NULL;
+}
+
 enum stage_result trees_clear(struct manager *manager)
 {
 	const struct update *update = unicast_update(manager);
@@ -390,12 +440,22 @@ static struct multicast_tree *route_group(const struct manager *manager, const s
 	return multicast_route(manager->trees->forest, manager->fabric, members, count);
 }
 
+static bool any_table_is_known(const struct manager *manager)
+{
+	for (uint32_t i = 0; i < manager->fabric->switch_count; i++)
+		if (agent_of(manager, manager->fabric->switches[i])->known_group_blocks)
+			return true;
+	return false;
+}
+
 enum stage_result trees_prune(struct manager *manager)
 {
 	struct trees *trees = manager->trees;
 
 	if (!trees->forest || unicast_is_unfinished(manager))
 		return STAGE_END_ROUND;
+	bool known = any_table_is_known(manager);
+
 	for (uint32_t i = 0; i < trees->all->len; i++) {
 		struct group *group = group_at(trees, i);
 
@@ -405,7 +465,11 @@ enum stage_result trees_prune(struct manager *manager)
 			note_reach(manager, i, group->next);
 			group->stale = false;
 		}
-		if (trees->forest_moved)
+		/* Tables that are about to be read then show by themselves what the graft has to
+		 * write. */
+		if (!known)
+			put_in_force(manager, i, multicast_tree_ref(group->next));
+		else if (trees->forest_moved)
 			put_in_force(manager, i, multicast_common(group->in_force, group->next));
 	}
 	plan_switches(manager, prune_switch);

@@ -20,6 +20,10 @@ void trees_want_top(const struct manager *manager, node_id node, uint8_t *info);
 /* True, once, after a top has been raised, which changes the SwitchInfo that the fabric holds. */
 bool trees_take_top_raised(struct manager *manager);
 
+/* Before the first routes: reads which ports an earlier manager's trees take. NULL if none. */
+enum stage_result trees_survey(struct manager *manager);
+struct multicast_tree *trees_found(const struct manager *manager);
+
 /* Before the unicast waves: empties the trees if those could deadlock with them. */
 enum stage_result trees_clear(struct manager *manager);
 

@@ -203,6 +203,7 @@ static void computed(void *context)
 	fabric_unref(job->request.fabric);
 	tables_unref(job->request.in_force);
 	forest_unref(job->request.forest);
+	multicast_tree_unref(job->request.found);
 	g_ptr_array_unref((GPtrArray *)job->request.trees);
 	policy_unref(job->policy);
 	g_free(job);
@@ -252,6 +253,7 @@ enum stage_result unicast_route(struct manager *manager)
 		.trees = trees_in_force(manager),
 		.forest = unicast->forest ? forest_ref(unicast->forest) : NULL,
 		.goal = goal_of(manager),
+		.found = trees_found(manager),
 	};
 	manager->outstanding++;
 	loop_offload(manager->loop, compute, computed, job);

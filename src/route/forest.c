@@ -292,10 +292,10 @@ static struct forest *try_harder(struct dependencies *dependencies, const uint32
 }
 
 struct forest *forest_new(struct dependencies *dependencies, const GPtrArray *trees,
-			  const struct forest *previous)
+			  const struct multicast_tree *previous)
 {
 	g_autofree uint32_t *roots = roots_in_order(dependencies->graph);
-	struct start start = { trees, previous ? previous->whole : NULL, PRICE_SEARCH };
+	struct start start = { trees, previous, PRICE_SEARCH };
 	struct forest *forest = attempt(dependencies, roots, start);
 
 	if (forest->apart)

@@ -20,10 +20,10 @@ struct forest {
 
 /*
  * The dependencies must be ranked, with no trees counted, and are left as they were. As much as can
- * be is kept of the trees in force, and then of the previous forest. Either may be NULL.
+ * be is kept of the trees in force, and then of the previous ports. Either may be NULL.
  */
 struct forest *forest_new(struct dependencies *dependencies, const GPtrArray *trees,
-			  const struct forest *previous);
+			  const struct multicast_tree *previous);
 
 /* What is left of the one that the engine kept room for. Nothing is checked. */
 struct forest *forest_new_reserved(const struct dependencies *dependencies);

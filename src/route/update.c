@@ -234,6 +234,7 @@ struct update *update_routes(const struct update_request *request)
 	updater.transition.waves = g_array_new(false, false, sizeof(struct wave));
 	updater.transition.storage = update->storage;
 	updater.pruned = g_ptr_array_new_with_free_func((GDestroyNotify)multicast_tree_unref);
+	updater.previous = request->forest ? request->forest->whole : request->found;
 	updater.reserved = forest_as_trees(request->forest);
 	if (request->trees)
 		g_ptr_array_extend(updater.reserved, (GPtrArray *)request->trees, NULL, NULL);

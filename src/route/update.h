@@ -35,6 +35,9 @@ struct update_request {
 	const struct forest *forest; /* of the last update, to be kept if it can be; may be NULL */
 	enum update_goal goal;
 	const struct route_progress *progress; /* may be NULL */
+	/* Without a `forest`: ports of another manager's trees, to be kept if they can be; or NULL.
+	 */
+	const struct multicast_tree *found;
 };
 
 struct table_write {

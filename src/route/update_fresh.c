@@ -64,7 +64,7 @@ static void prune_to_fit(struct updater *updater, struct dependencies *goal)
 	if (fit)
 		return;
 	dependencies_rank(goal);
-	struct forest *forest = forest_new(goal, trees, updater->request->forest);
+	struct forest *forest = forest_new(goal, trees, updater->previous);
 
 	updater->update->prune_first = forest_other_ports(forest, updater->graph);
 	forest_unref(forest);

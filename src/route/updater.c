@@ -125,7 +125,7 @@ bool updater_conclude(struct updater *updater)
 
 	updater_count_trees(updater, NULL);
 	judge_with(updater, dependencies_rank(dependencies)
-				    ? forest_new(dependencies, request->trees, request->forest)
+				    ? forest_new(dependencies, request->trees, updater->previous)
 				    : forest_new_reserved(dependencies));
 	/* A forest is grown as if its packets kept to lane 0, which they need not do. */
 	if (tables->lanes && (!update->verdict->safe || update->forest->apart) &&

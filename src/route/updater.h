@@ -15,7 +15,8 @@ struct updater {
 	const GPtrArray *trees;	 /* that are counted in the transition's dependencies */
 	GPtrArray *reserved;	 /* the trees in force and their whole forest */
 	GPtrArray *pruned;	 /* the trees in force, less the update's `prune_first` */
-	bool cyclic;		 /* the tables in force are, if taken as one lane */
+	const struct multicast_tree *previous; /* the last forest's ports, or those found */
+	bool cyclic;			       /* the tables in force are, if taken as one lane */
 	struct transition transition;
 	struct routing *routing; /* NULL until a fresh one is needed */
 	struct tables *fresh;	 /* its tables, at that size */

@@ -1,11 +1,12 @@
 """Stock OpenSM and its own test suite judge the simulator."""
+import json
 import re
 import subprocess
 import sys
 
 import pytest
 from ibsim import Ibsim
-from places import SHARED
+from places import SHARED, WEFT
 from simulator import Simulator
 
 SITES = SHARED / "files/topologies"
@@ -66,6 +67,21 @@ def test_routes_are_those_on_ibsim(shape, engine, routecheck, tmp_path):
         sim.opensm("-R", engine)
         assert "inactive=0 dead=0" in figures(sim)
         assert figures(sim) == figures(peer)
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize("shape, engine", [("ft3 6 --cut 0.1 --absent 0.1 --shuffle", "updn"),
+                                           ("random 12 4 2", "minhop")])
+def test_weft_check_gives_routechecks_figures(shape, engine, routecheck, tmp_path):
+    topology = tmp_path / "topo"
+    topology.write_bytes(subprocess.check_output([sys.executable, SHARED / "tools/topogen", *shape.split()]))
+    with Ibsim(topology) as sim:
+        sim.manager(["opensm", "-d2", "-R", engine]).wait_up()
+        theirs, ours = (sim.start(command, stdout=subprocess.PIPE).communicate(timeout=sim.patience)[0]
+                        for command in ([routecheck], [WEFT, "check", "--json"]))
+    figures = dict(pair.split("=") for pair in theirs.split())
+    for key in ("dead", "loop", "dead_sw", "loop_sw", "hops", "max_load", "ebb", "shift"):
+        assert round(json.loads(ours)["routes"][key], 3 if key == "hops" else 4) == float(figures[key]), key
 
 
 def test_osmtest_passes_against_opensm():

@@ -88,6 +88,31 @@ TEST(a_standby_takes_over_within_two_seconds_with_every_membership)
 	}
 }
 
+/* One of these cables is in the multicast forest, which then differs from a new one. */
+TEST(a_takeover_writes_no_table_even_after_a_repair)
+{
+	static const char *const faults[] = { NULL, "unplug leaf001:4", "unplug leaf001:5" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
+		struct pair pair;
+
+		set_up(&pair);
+		if (faults[i])
+			rig_fault(pair.rig, faults[i]);
+		station_settle(pair.first);
+		start_with(&pair.second, 1, 1);
+		station_settle(&pair.second);
+		sim_reset_counts(pair.rig->sim);
+		station_stop(pair.first);
+		station_await_up(&pair.second);
+		station_settle(&pair.second);
+		assert_true(admin_counts(pair.second.admin).memberships >= 12);
+		assert_int_equal(sim_set_count(pair.rig->sim, ATTR_LINEAR_FORWARDING), 0);
+		assert_int_equal(sim_set_count(pair.rig->sim, ATTR_MULTICAST_FORWARDING), 0);
+		tear_down(&pair);
+	}
+}
+
 /* It still holds IsSM, but reads nothing. */
 static void stall(struct station *station, bool stalled, struct mad_port *kept)
 {
@@ -192,6 +217,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_higher_priority_is_handed_the_subnet_at_once),
 		cmocka_unit_test(a_standby_takes_over_within_two_seconds_with_every_membership),
+		cmocka_unit_test(a_takeover_writes_no_table_even_after_a_repair),
 		cmocka_unit_test(a_busy_master_gets_the_usual_patience),
 		cmocka_unit_test(two_subnets_merge_into_one_with_unique_lids),
 		cmocka_unit_test(managers_that_start_together_elect_one),
