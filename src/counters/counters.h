@@ -105,8 +105,8 @@ struct counters_setup {
 	const char *history_path; /* NULL for no history */
 };
 
-/* On the loop, straight after manager_new(). NULL if the port will not send in the class. */
-struct counters *counters_new(const struct counters_setup *setup, GError **error);
+/* On the loop, straight after manager_new(). */
+struct counters *counters_new(const struct counters_setup *setup);
 
 /* On the loop, after manager_free() and before mad_hub_free(). */
 void counters_free(struct counters *counters);
@@ -115,8 +115,8 @@ void counters_free(struct counters *counters);
 struct counter_image *counters_image(struct counters *counters);
 
 /*
- * On the loop. Someone is watching, so a sweep starts now unless the latest is fresh: less than a
- * second old, or more on a large fabric. Does nothing if the options turn collection off.
+ * On the loop. Someone is watching, so the next sweep is brought forward: to a second after the
+ * last, or longer on a large fabric. Does nothing if the options turn collection off.
  */
 void counters_refresh(struct counters *counters);
 

@@ -55,6 +55,7 @@ const struct options default_options = {
 	.use_optimized_slvl = true,
 	.qos_ports = { NO_HIGH_LIMIT, NO_HIGH_LIMIT, NO_HIGH_LIMIT, NO_HIGH_LIMIT, NO_HIGH_LIMIT },
 
+	.perfmgr = true,
 	.perfmgr_rm_nodes = true,
 	.perfmgr_log_errors = true,
 	.perfmgr_sweep_time_s = 180,

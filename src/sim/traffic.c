@@ -9,7 +9,6 @@
 
 /* A full packet has 4,096 bytes of payload and 26 of headers and checksum. */
 #define PACKET_BYTES 4122.0
-#define WAIT_TICKS_PER_SECOND 250e6
 
 struct flow {
 	port_id from, to;
@@ -30,6 +29,18 @@ struct sim_traffic {
 static double capacity(const struct sim *sim, port_id port)
 {
 	return link_data_mbps(sim->fabric->ports[port].link) * 1e6 / 8;
+}
+
+/* A tick is ten bits on a lane; on Omni-Path a flit on an adapter, and a cycle on a switch. */
+static double ticks_per_second(const struct sim *sim, port_id port)
+{
+	struct link_mode link = sim->fabric->ports[port].link;
+	double lane_bits = 1e6 * link_mbps((struct link_mode){ link.speed, 1 });
+
+	if (sim->fabric->dialect == DIALECT_IB)
+		return lane_bits / 10;
+	return lane_bits * link.width / 64 /
+	       (port_is_on_switch(sim->fabric, port) ? 8.0 / MAX(link.width, 1) : 1);
 }
 
 static bool carries_data(const struct fabric *fabric, port_id out)
@@ -103,7 +114,8 @@ static void set_rates(struct sim *sim, port_id port, const struct port_load *loa
 	sim_counter_set_flow(sim, port, SIM_TRANSMIT_PACKETS, own->carried / PACKET_BYTES);
 	sim_counter_set_flow(sim, port, SIM_RECEIVE_DATA, received / 4);
 	sim_counter_set_flow(sim, port, SIM_RECEIVE_PACKETS, received / PACKET_BYTES);
-	sim_counter_set_flow(sim, port, SIM_TRANSMIT_WAIT, own->held_up * WAIT_TICKS_PER_SECOND);
+	sim_counter_set_flow(sim, port, SIM_TRANSMIT_WAIT,
+			     own->held_up * ticks_per_second(sim, port));
 	sim_counter_set_flow(sim, port, SIM_TRANSMIT_DISCARDS, own->discarded / PACKET_BYTES);
 	sim_counter_set_flow(sim, port, SIM_RELAY_ERRORS, own->misrouted / PACKET_BYTES);
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "admin/replica.h"
+#include "counters/counters.h"
 #include "fabric/error.h"
 #include "mad/umad_port.h"
 #include "weftd/keeper.h"
@@ -119,6 +120,15 @@ static void *run_timers(void *loop)
 	return NULL;
 }
 
+static void start_counters(struct daemon *daemon)
+{
+	g_autofree char *history = g_strdup_printf(
+		"%s/counters-%016" PRIx64 ".db", keeper_folder(daemon->keeper), daemon->port->guid);
+	struct counters_setup setup = { daemon->hub, daemon->manager, daemon->journal, history };
+
+	daemon->counters = counters_new(&setup);
+}
+
 static bool start_parts(struct daemon *daemon, const struct policy *policy, GError **error)
 {
 	static const struct manager_observer observer = { .identified = identified,
@@ -138,6 +148,7 @@ static bool start_parts(struct daemon *daemon, const struct policy *policy, GErr
 		return false;
 	keeper_follow(daemon->keeper, daemon->manager, daemon->admin);
 	daemon->replica = replica_new(&setup, daemon->manager, daemon->admin);
+	start_counters(daemon);
 	daemon->sa_dump =
 		sa_dump_new(daemon->loop, daemon->admin, daemon->journal, &policy->options, error);
 	feed_watchdog(daemon);
@@ -178,6 +189,7 @@ void daemon_stop(struct daemon *daemon)
 	keeper_flush(daemon->keeper);
 	manager_free(daemon->manager);
 	sa_dump_free(daemon->sa_dump);
+	counters_free(daemon->counters);
 	admin_free(daemon->admin);
 	replica_free(daemon->replica);
 	mad_hub_free(daemon->hub);

@@ -16,6 +16,7 @@ struct daemon {
 	struct mad_hub *hub;
 	struct manager *manager;
 	struct admin *admin;
+	struct counters *counters;
 	struct replica *replica;
 	struct keeper *keeper;
 	struct sa_dump *sa_dump;

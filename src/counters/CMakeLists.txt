@@ -1,0 +1,3 @@
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
+
+weft_room(counters weft_admin weft_manager PkgConfig::SQLITE m)
