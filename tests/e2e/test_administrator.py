@@ -1,16 +1,19 @@
 """The subnet administrator on InfiniBand, judged by osmtest and by what OpenSM answers in its place."""
 import re
 import subprocess
+import sys
 
 import pytest
+from places import ROOT
 from simulator import Simulator
 
-SHAPE = "ft2 3 2 3 --speed 4xQDR --slow 0.3 --seed 2"
+SHAPE = "ft2 3 2 3 --slow 0.3 --seed 2"
 HOST_PORTS = 0b1110
 PARTITIONS = """Default=0x7fff, ipoib : ALL=full ;
 Storage=0x10, ipoib, sl=2, mtu=5 : {0}=full, {1}=limited, {2}=limited ;
 """
 UNSTEADY = "ActCount|LocalPort|ClientReregister|PortStateChange|MulticastFDBTop"
+CLIENT = [sys.executable, ROOT / "tests/support/sa_programs.py"]
 KEY = ["--smkey", "1"]
 BROADCAST = "ff12:401b:ffff::ffff:ffff"
 
@@ -117,3 +120,23 @@ def test_a_refused_join_names_the_line_behind_it():
     with Simulator("ft2 2 1 2", "--hosts") as sim:
         partitions = sim.write("# 200 Gb/s\nDefault=0x7fff, ipoib, rate=17 : ALL=full ;\n")
         sim.weftd("-P", partitions).wait_for(f"rate is 100 Gb/s, and the group's is 200 Gb/s, set by {partitions}:2")
+
+
+def test_an_alias_reaches_its_port_and_a_subscriber_hears_of_it():
+    with Simulator("ft2 2 1 2") as sim:
+        sim.weftd()
+        listener, owner = sim.hosts()[1:3]
+        subscriber = sim.start([*CLIENT, "hear_reports"], listener, stdout=subprocess.PIPE)
+
+        def hear(line: str) -> bool:
+            return any(heard.strip() == line for heard in subscriber.stdout)
+
+        assert hear("subscribed")
+        alias = sim.run(*CLIENT, "take_alias", node=owner).strip()
+        groups = ":".join(re.findall("....", alias))
+        sim.wait(lambda: groups in sim.run("cat", "/sys/class/infiniband/mlx5_0/ports/1/gids/1", node=owner), "the GID")
+        assert f"dlid....................{lid_of(sim, owner)}\n" in sim.run("saquery", "PR", "--slid", "1", "--dgid",
+                                                                            f"fe80::{groups}")
+        assert hear(f"64 {alias}")
+        sim.fault("unplug", owner)
+        assert hear(f"65 {alias}")
