@@ -70,9 +70,20 @@ static unsigned get_multicast(struct sim_request *request, uint32_t block, uint8
 	return 0;
 }
 
-static unsigned set_multicast(struct sim_request *request, uint32_t block, const uint8_t *data)
+static unsigned set_unicast(struct sim_request *request, uint32_t block, const uint8_t *data,
+			    size_t size)
 {
-	for (unsigned i = 0; i < OPA_BLOCK_MASKS; i++)
+	unsigned status = 0;
+
+	for (size_t at = 0; at < size; at += OPA_BLOCK_SIZE)
+		status |= sim_unicast_set(request, block++, data + at);
+	return status;
+}
+
+static unsigned set_multicast(struct sim_request *request, uint32_t block, const uint8_t *data,
+			      size_t size)
+{
+	for (unsigned i = 0; i < size / wire_size(OPA_MASK_ENTRY); i++)
 		sim_multicast_set(request->sim, request->node, block * OPA_BLOCK_MASKS + i,
 				  position(request), OPA_POSITION_PORTS,
 				  wire_get(data, wire_item(OPA_MASK_ENTRY, i)));
@@ -91,10 +102,11 @@ static unsigned get_groups(struct sim_request *request, uint32_t block, uint8_t 
 	return 0;
 }
 
-static unsigned set_groups(struct sim_request *request, uint32_t block, const uint8_t *data)
+static unsigned set_groups(struct sim_request *request, uint32_t block, const uint8_t *data,
+			   size_t size)
 {
 	sim_held_write(request->sim, request->end, HELD_PORT_GROUPS, group_offset(request, block),
-		       data, OPA_BLOCK_SIZE);
+		       data, size);
 	return 0;
 }
 
@@ -109,14 +121,14 @@ static unsigned get_group_forwarding(struct sim_request *request, uint32_t block
 }
 
 static unsigned set_group_forwarding(struct sim_request *request, uint32_t block,
-				     const uint8_t *data)
+				     const uint8_t *data, size_t size)
 {
-	uint8_t inverted[OPA_BLOCK_SIZE];
+	uint8_t inverted[OPA_LID_ROUTED_DATA_SIZE];
 
-	for (size_t i = 0; i < OPA_BLOCK_SIZE; i++)
+	for (size_t i = 0; i < size; i++)
 		inverted[i] = ~data[i];
 	sim_held_write(request->sim, request->end, HELD_PORT_GROUP_FORWARDING,
-		       (size_t)block * OPA_BLOCK_SIZE, inverted, OPA_BLOCK_SIZE);
+		       (size_t)block * OPA_BLOCK_SIZE, inverted, size);
 	return 0;
 }
 
@@ -140,10 +152,11 @@ static const struct table {
 	wire_field block, all;
 	uint32_t (*capacity)(const struct node *node);
 	unsigned (*get)(struct sim_request *request, uint32_t block, uint8_t *data);
-	unsigned (*set)(struct sim_request *request, uint32_t block, const uint8_t *data);
+	unsigned (*set)(struct sim_request *request, uint32_t block, const uint8_t *data,
+			size_t size);
 } tables[] = {
 	{ ATTR_LINEAR_FORWARDING, OPA_MOD_LFT_BLOCK, OPA_MOD_LFT_ALL, unicast_blocks,
-	  sim_unicast_get, sim_unicast_set },
+	  sim_unicast_get, set_unicast },
 	{ ATTR_MULTICAST_FORWARDING, OPA_MOD_MFT_BLOCK, OPA_MOD_MFT_ALL, multicast_blocks,
 	  get_multicast, set_multicast },
 	{ ATTR_OPA_PORT_GROUPS, OPA_MOD_GROUP_BLOCK, OPA_MOD_GROUP_ALL, group_blocks, get_groups,
@@ -170,14 +183,15 @@ static unsigned visit_blocks(struct sim_request *request, bool writing)
 				  "it has no %u blocks from block %u at position %u", count, first,
 				  position(request));
 	status = sim_opa_answer_size(request, (size_t)count * OPA_BLOCK_SIZE);
-	if (all)
-		count = table->capacity(node) - first;
-	for (uint32_t i = 0; i < count && !status; i++) {
-		uint8_t *data = request->data + (all ? 0 : (size_t)i * OPA_BLOCK_SIZE);
-
-		status = writing ? table->set(request, first + i, data)
-				 : table->get(request, first + i, data);
-	}
+	if (status)
+		return status;
+	if (writing && !all)
+		return table->set(request, first, request->data, request->data_size);
+	for (uint32_t block = first; block < (all ? table->capacity(node) : first + count); block++)
+		status |=
+			all ? table->set(request, block, request->data, OPA_BLOCK_SIZE)
+			    : table->get(request, block,
+					 request->data + (size_t)(block - first) * OPA_BLOCK_SIZE);
 	return status;
 }
 
