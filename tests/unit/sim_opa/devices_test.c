@@ -316,8 +316,9 @@ TEST(any_request_is_answered_within_a_packet)
 
 	for (unsigned round = 0; round < 20000; round++) {
 		unsigned attribute = g_rand_int_range(random, 0, 0x25) + (round & 1 ? 0x10 : 0x70);
-		uint32_t modifier = g_rand_int(random) & g_rand_int(random) &
-				    (round & 2 ? 0x03031307 : UINT32_MAX);
+		uint32_t thinning = g_rand_int(random);
+		uint32_t modifier =
+			g_rand_int(random) & thinning & (round & 2 ? 0x03031307 : UINT32_MAX);
 		bool may_cut_link = attribute == ATTR_PORT_INFO ||
 				    attribute == ATTR_OPA_PORT_STATE_INFO ||
 				    attribute == ATTR_OPA_AGGREGATE;
