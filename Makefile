@@ -4,11 +4,16 @@ PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 PEERS = opensm libopensm9 libosmcomp5 libosmvendor5 opa-fm opa-basic-tools opa-fastfabric
 
-.PHONY: all bench test test-programs install clean
+.PHONY: all bench demo test test-programs install clean
 
 all:
 	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCMAKE_INSTALL_PREFIX=$(PREFIX) $(CMAKE_FLAGS) >/dev/null
 	@cmake --build $(BUILD)
+
+demo:
+	@scripts/install-packages build
+	@$(MAKE) --no-print-directory all
+	@$(BUILD)/bin/weft demo $(DEMO)
 
 test-programs:
 	@scripts/install-packages build test

@@ -22,6 +22,10 @@ bool change_pull(struct change *change, const struct snapshot *snapshot, const c
 bool change_lose(struct change *change, const struct snapshot *snapshot, const char *text,
 		 GError **error);
 
+/* report_plan() of cables and nodes by name. Either list, and the new policy, may be NULL. */
+json_t *report_change(const struct snapshot *snapshot, const char *const *pulled,
+		      const char *const *lost, const struct policy *policy, GError **error);
+
 json_t *report_path(const struct snapshot *snapshot, const struct path_question *question);
 
 /* The state of one port and its cause; of a node, that of every port. */
@@ -29,3 +33,12 @@ json_t *report_port_state(const struct snapshot *snapshot, struct place place);
 
 /* Whether a port could join each multicast group that the policy defines in a partition. */
 json_t *report_joins(const struct snapshot *snapshot, port_id port, uint16_t pkey);
+
+/* As typed. All but `from` may be NULL. */
+struct why_words {
+	const char *from, *to, *pkey, *sl, *service_id;
+	bool join;
+};
+
+/* Whichever of those three the words ask for. */
+json_t *report_why(const struct snapshot *snapshot, const struct why_words *words, GError **error);

@@ -16,7 +16,8 @@
 enum { LOW_PRIORITY = 10 };
 
 static const struct api_route *const built_in[] = {
-	status_routes, list_routes, event_routes, metrics_routes, openapi_routes,
+	status_routes, list_routes,   event_routes,	metrics_routes, question_routes,
+	drain_routes,  export_routes, partition_routes, openapi_routes,
 };
 
 void api_lower_priority(void)

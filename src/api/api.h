@@ -10,6 +10,8 @@
 #include "admin/admin.h"
 
 struct api;
+struct command_line;
+struct counters;
 struct overlay;
 
 /* All of these must outlive the API. */
@@ -19,6 +21,8 @@ struct api_parts {
 	struct admin *admin;
 	struct journal *journal;
 	struct overlay *overlay; /* the partitions that are made through the API */
+	struct counters *counters;
+	const struct command_line *line; /* what a reload would load; may be NULL */
 };
 
 struct api *api_new(const struct api_parts *parts);

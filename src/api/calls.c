@@ -267,6 +267,8 @@ static bool prepare(struct job *job, struct evhttp_request *request, GError **er
 				: job->route->traits & API_PUBLIC ? API_MAY_KNOCK
 								  : API_MAY_READ;
 
+	if (door && job->route->traits & API_LOCAL)
+		return api_fail(error, API_FORBIDDEN, "this is served on the control socket only");
 	if ((door && !api_door_admits(door, request, needed, error)) || !take_arguments(job, error))
 		return false;
 	if (is_change(job->route)) {

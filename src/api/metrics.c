@@ -77,18 +77,18 @@ static void put_manager(GString *out, const struct vitals *vitals)
 
 static void put_fabric(GString *out, const struct snapshot *snapshot)
 {
-	struct census census = census_take(snapshot->fabric);
+	struct tally tally = tally_fabric(snapshot->fabric);
 
 	put_samples(out, (const struct sample[]){
-		{ "weft_nodes", "type=\"switch\"", census.switches, "Nodes in the subnet." },
-		{ "weft_nodes", "type=\"adapter\"", census.adapters },
-		{ "weft_nodes", "type=\"router\"", census.routers },
+		{ "weft_nodes", "type=\"switch\"", tally.switches, "Nodes in the subnet." },
+		{ "weft_nodes", "type=\"adapter\"", tally.adapters },
+		{ "weft_nodes", "type=\"router\"", tally.routers },
 		{ "weft_isolated_nodes", NULL, snapshot->quarantined->len, "Nodes that are kept out of the subnet." },
-		{ "weft_links", NULL, census.links, "Cables that are up." },
-		{ "weft_links_inactive", NULL, census.inactive, "Cables that are up and carry no data." },
-		{ "weft_links_degraded", NULL, census.degraded, "Cables that run slower than both ends could." },
-		{ "weft_links_drained", NULL, census.drained, "Cables that an operator has emptied." },
-		{ "weft_links_flapping", NULL, census.damped, "Cables that routes avoid because they flap." },
+		{ "weft_links", NULL, tally.links, "Cables that are up." },
+		{ "weft_links_inactive", NULL, tally.inactive, "Cables that are up and carry no data." },
+		{ "weft_links_degraded", NULL, tally.degraded, "Cables that run slower than both ends could." },
+		{ "weft_links_drained", NULL, tally.drained, "Cables that an operator has emptied." },
+		{ "weft_links_flapping", NULL, tally.damped, "Cables that routes avoid because they flap." },
 		{ "weft_managers", NULL, snapshot->managers->len, "Subnet managers, this one included." },
 		{ 0 },
 	});

@@ -150,3 +150,20 @@ json_t *report_weak_points(const struct snapshot *snapshot, unsigned most)
 	weak_points_clear(&points);
 	return report;
 }
+
+json_t *report_change(const struct snapshot *snapshot, const char *const *pulled,
+		      const char *const *lost, const struct policy *policy, GError **error)
+{
+	struct change change = { .policy = policy };
+	bool found = true;
+
+	for (; found && pulled && *pulled; pulled++)
+		found = change_pull(&change, snapshot, *pulled, error);
+	for (; found && lost && *lost; lost++)
+		found = change_lose(&change, snapshot, *lost, error);
+	json_t *report = found ? report_plan(snapshot, &change, error) : NULL;
+
+	g_clear_pointer(&change.pulled, g_array_unref);
+	g_clear_pointer(&change.lost, g_array_unref);
+	return report;
+}

@@ -60,3 +60,14 @@ void report_count(json_t *object, const char *key, uint64_t count)
 {
 	report_add(object, key, json_integer((json_int_t)count));
 }
+
+json_t *report_annotate(json_t *report, const GPtrArray *notes)
+{
+	if (!report)
+		return NULL;
+	json_t *all = report_sentences(notes);
+
+	json_array_extend(all, json_object_get(report, "notes"));
+	report_add(report, "notes", all);
+	return report;
+}

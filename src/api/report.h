@@ -26,3 +26,6 @@ json_t *report_link(struct link_mode link);
 json_t *report_add(json_t *object, const char *key, json_t *value);
 
 void report_count(json_t *object, const char *key, uint64_t count);
+
+/* Puts these before the report's own `notes`. The report may be NULL. */
+json_t *report_annotate(json_t *report, const GPtrArray *notes);

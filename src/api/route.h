@@ -17,6 +17,7 @@ enum api_trait {
 	API_CACHED = 1 << 2, /* the answer depends on the address and the snapshot alone */
 	API_PUBLIC = 1 << 3, /* tells nothing of the fabric, so it needs no credential */
 	API_STREAM = 1 << 4, /* is asked ten times a second, on the I/O thread, for what is new */
+	API_LOCAL = 1 << 5,  /* names files on this machine, so it is not served over TCP */
 };
 
 struct api_parameter {

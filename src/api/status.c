@@ -63,7 +63,7 @@ static json_t *list_isolated(const struct snapshot *snapshot)
 /* Returns whether it found a fault. */
 static bool add_fabric(json_t *report, struct api *api, const struct snapshot *snapshot, bool wait)
 {
-	struct census census = census_take(snapshot->fabric);
+	struct tally tally = tally_fabric(snapshot->fabric);
 	bool current;
 	json_auto_t *check = vitals_check(api->vitals, snapshot,
 					  wait ? G_TIME_SPAN_HOUR : BRIEF_PATIENCE, &current);
@@ -74,12 +74,12 @@ static bool add_fabric(json_t *report, struct api *api, const struct snapshot *s
 		json_string(snapshot->fabric->dialect == DIALECT_OPA ? "Omni-Path" : "InfiniBand"));
 	report_add(report, "home", report_port(snapshot, snapshot->fabric->home));
 	report_add(report, "nodes",
-		   json_pack("{si si si si}", "switches", census.switches, "adapters",
-			     census.adapters, "hosts", census.hosts, "routers", census.routers));
+		   json_pack("{si si si si}", "switches", tally.switches, "adapters",
+			     tally.adapters, "hosts", tally.hosts, "routers", tally.routers));
 	report_add(report, "links",
-		   json_pack("{si si si si si}", "total", census.links, "inactive", census.inactive,
-			     "degraded", census.degraded, "drained", census.drained, "flapping",
-			     census.damped));
+		   json_pack("{si si si si si}", "total", tally.links, "inactive", tally.inactive,
+			     "degraded", tally.degraded, "drained", tally.drained, "flapping",
+			     tally.damped));
 	report_add(report, "managers", list_managers(snapshot));
 	report_add(report, "isolated", list_isolated(snapshot));
 	json_object_set(report, "routes", check ? json_object_get(check, "routes") : json_null());
@@ -143,6 +143,16 @@ static bool answer_full_status(struct api_call *call, GError **error G_GNUC_UNUS
 	return true;
 }
 
+static bool answer_progress(struct api_call *call, GError **error G_GNUC_UNUSED)
+{
+	struct vitals vitals = vitals_read(call->api->vitals);
+
+	call->json =
+		json_pack("{ss sb sb sI}", "role", role_name(vitals.state), "up", vitals.report.up,
+			  "busy", vitals.report.busy, "ups", (json_int_t)vitals.report.ups);
+	return true;
+}
+
 static bool answer_alive(struct api_call *call, GError **error G_GNUC_UNUSED)
 {
 	vitals_read(call->api->vitals);
@@ -165,6 +175,8 @@ const struct api_route status_routes[] = {
 	  answer_status, API_EARLY },
 	{ "GET", "/api/v1/status/full", "The same, once the routes in force have been measured",
 	  answer_full_status, API_EARLY | API_SLOW },
+	{ "GET", "/api/v1/progress", "Only role, up, busy and ups, for those who wait",
+	  answer_progress, API_EARLY },
 	{ "GET", "/healthz", "Answers while the manager's loop turns", answer_alive,
 	  API_EARLY | API_PUBLIC },
 	{ "GET", "/readyz", "200 once the subnet has come up, or on a standby; otherwise 503",

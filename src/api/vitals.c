@@ -115,28 +115,28 @@ bool link_is_active(const struct fabric *fabric, port_id port)
 	       fabric->ports[fabric->ports[port].peer].state == PORT_ACTIVE;
 }
 
-struct census census_take(const struct fabric *fabric)
+struct tally tally_fabric(const struct fabric *fabric)
 {
-	struct census census = { 0 };
+	struct tally tally = { 0 };
 
 	fabric_each_node(id, fabric) {
 		const struct node *node = &fabric->nodes[id];
 
-		census.switches += node->type == NODE_SWITCH;
-		census.routers += node->type == NODE_ROUTER;
-		census.adapters += node->type == NODE_ADAPTER;
-		census.hosts += node->type == NODE_ADAPTER && node_is_host(node);
+		tally.switches += node->type == NODE_SWITCH;
+		tally.routers += node->type == NODE_ROUTER;
+		tally.adapters += node->type == NODE_ADAPTER;
+		tally.hosts += node->type == NODE_ADAPTER && node_is_host(node);
 		node_each_port(port, node) {
 			if (fabric->ports[port].peer > port)
 				continue;
-			census.links++;
-			census.inactive += !link_is_active(fabric, port);
-			census.degraded += link_is_degraded(fabric, port);
-			census.drained += !!(fabric->ports[port].shunned & SHUN_DRAINED);
-			census.damped += !!(fabric->ports[port].shunned & SHUN_DAMPED);
+			tally.links++;
+			tally.inactive += !link_is_active(fabric, port);
+			tally.degraded += link_is_degraded(fabric, port);
+			tally.drained += !!(fabric->ports[port].shunned & SHUN_DRAINED);
+			tally.damped += !!(fabric->ports[port].shunned & SHUN_DAMPED);
 		}
 	}
-	return census;
+	return tally;
 }
 
 const char *role_name(enum sm_state state)

@@ -12,7 +12,7 @@ struct vitals {
 	int64_t started_us; /* as the calendar counts */
 };
 
-struct census {
+struct tally {
 	uint32_t switches, adapters, hosts, routers;
 	uint32_t links, inactive, degraded, drained, damped;
 };
@@ -30,7 +30,7 @@ struct vitals vitals_read(struct vitals_cache *cache);
 json_t *vitals_check(struct vitals_cache *cache, const struct snapshot *snapshot,
 		     int64_t patience_us, bool *current);
 
-struct census census_take(const struct fabric *fabric);
+struct tally tally_fabric(const struct fabric *fabric);
 
 /* Of the cable at this port. */
 bool link_is_degraded(const struct fabric *fabric, port_id port);

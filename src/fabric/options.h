@@ -135,6 +135,8 @@ struct options {
 
 	/* Weft's own */
 	const char *opafm_file;
+	const char *http_listen, *http_hosts, *http_token_file, *http_read_token_file;
+	const char *http_certificate_file, *http_key_file;
 };
 
 extern const struct options default_options;

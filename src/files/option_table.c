@@ -240,6 +240,15 @@ REFUSED(hm_ports_health_policy_file, 0, "keeping listed ports out of the subnet"
 HEADING("Weft's own"),
 TEXT(opafm_file, "Omni-Path's configuration. The default is read only on an Omni-Path port.",
      0, "opafm", .protects = true),
+
+HEADING("The API over TCP (read at start only)"),
+TEXT(http_listen, "Serve the API and the page on this loopback PORT, or on ADDRESS:PORT.", 0, "http"),
+TEXT(http_token_file, "Holds the token that allows changes; without it TCP allows none.", .protects = true),
+TEXT(http_read_token_file, "Holds a token that allows only reading; loopback then needs a token too.",
+     .protects = true),
+TEXT(http_certificate_file, "The certificate and its chain, in PEM form; it turns TLS on.", .protects = true),
+TEXT(http_key_file, "The certificate's key, if it is not in the same file."),
+TEXT(http_hosts, "Names, with commas, that clients may use beyond those in the certificate."),
 };
 /* clang-format on */
 

@@ -1,6 +1,5 @@
 #include "weft/source.h"
 
-#include "api/report.h"
 #include "fabric/error.h"
 #include "files/config.h"
 #include "files/config_files.h"
@@ -122,13 +121,11 @@ struct snapshot *source_read(const char *topology, bool route, GPtrArray *notes,
 	return snapshot;
 }
 
-json_t *source_annotate(json_t *report, const GPtrArray *notes)
+bool source_is_live(const char *how, GError **error)
 {
-	if (!report)
-		return NULL;
-	json_t *all = report_sentences(notes);
-
-	json_array_extend(all, json_object_get(report, "notes"));
-	report_add(report, "notes", all);
-	return report;
+	return !memcmp(&source_options, &(struct source_options){ 0 }, sizeof source_options) ||
+	       error_fail(
+		       error,
+		       "the running manager has its own tables, names and settings; those options go with %s",
+		       how);
 }

@@ -41,5 +41,5 @@ struct policy *source_policy_in_force(enum dialect dialect, GPtrArray *notes, GE
 /* Without --tables it has none, unless `route` asks for those that Weft would install. */
 struct snapshot *source_read(const char *topology, bool route, GPtrArray *notes, GError **error);
 
-/* Puts these before the report's own `notes`. The report may be NULL. */
-json_t *source_annotate(json_t *report, const GPtrArray *notes);
+/* False if an option was given that only a saved fabric takes. `how` says how to name one. */
+bool source_is_live(const char *how, GError **error);

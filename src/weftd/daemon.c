@@ -7,12 +7,16 @@
 #include <unistd.h>
 
 #include "admin/replica.h"
+#include "api/api.h"
+#include "api/door.h"
+#include "api/overlay.h"
 #include "counters/counters.h"
 #include "fabric/error.h"
 #include "mad/umad_port.h"
 #include "weftd/keeper.h"
 #include "weftd/log.h"
 #include "weftd/sa_dump.h"
+#include "weftd/service.h"
 
 void daemon_log_notes(struct daemon *daemon, GPtrArray *notes)
 {
@@ -34,7 +38,10 @@ static struct policy *load(struct daemon *daemon, enum dialect dialect, GError *
 static void put_in_force(struct daemon *daemon, struct policy *policy)
 {
 	journal_set_level(daemon->journal, log_outlet(daemon->log, &policy->options).level);
-	manager_set_policy(daemon->manager, policy);
+	struct policy *whole = overlay_rebase(daemon->overlay, policy);
+
+	manager_set_policy(daemon->manager, whole);
+	policy_unref(whole);
 	policy_unref(policy);
 }
 
@@ -165,13 +172,17 @@ bool daemon_start(struct daemon *daemon, const struct policy *policy, GError **e
 	if (!daemon->port)
 		return error_fail(error, "%s", refusal.text);
 	daemon->keeper = keeper_new(daemon->loop, daemon->journal, error);
-	if (!daemon->keeper)
+	if (!daemon->keeper || !service_prepare(daemon, &policy->options, error))
 		return false;
+	struct policy *whole = overlay_rebase(daemon->overlay, policy);
+
 	loop_enter(daemon->loop);
-	bool started = start_parts(daemon, policy, error);
+	bool started = start_parts(daemon, whole, error);
 
 	loop_leave(daemon->loop);
+	policy_unref(whole);
 	if (started) {
+		service_start(daemon);
 		daemon->timers = g_thread_new("timers", run_timers, daemon->loop);
 		sd_notify(0, "READY=1");
 	}
@@ -183,6 +194,8 @@ void daemon_stop(struct daemon *daemon)
 	if (!daemon->loop)
 		return;
 	sd_notify(0, "STOPPING=1");
+	api_free(daemon->api);
+	api_door_free(daemon->door);
 	loop_enter(daemon->loop);
 	loop_stop(daemon->loop);
 	loop_timer_stop(daemon->loop, &daemon->watchdog);
@@ -200,4 +213,5 @@ void daemon_stop(struct daemon *daemon)
 		daemon->port->ops->close(daemon->port);
 	keeper_free(daemon->keeper);
 	loop_free(daemon->loop);
+	overlay_free(daemon->overlay);
 }

@@ -18,6 +18,9 @@ struct daemon {
 	struct admin *admin;
 	struct counters *counters;
 	struct replica *replica;
+	struct overlay *overlay;
+	struct api_door *door; /* until the API takes it */
+	struct api *api;
 	struct keeper *keeper;
 	struct sa_dump *sa_dump;
 	struct loop_timer watchdog;

@@ -64,7 +64,7 @@ static int serve(const struct command_line *line, const struct policy *policy, G
 		unlink(line->pid_file);
 	journal_free(daemon.journal);
 	log_close(daemon.log);
-	return *error ? EXIT_FAILURE : daemon.exit_code;
+	return *error && !daemon.exit_code ? EXIT_FAILURE : daemon.exit_code;
 }
 
 static int run(const struct command_line *line, GError **error)

@@ -1,12 +1,13 @@
 #include "api/answers.h"
 #include "fabric/error.h"
+#include "weft/client.h"
 #include "weft/render.h"
 #include "weft/source.h"
 #include "weft/survey.h"
 
 enum { SHOWN_OF_A_KIND = 10 };
 
-static gboolean all, strict;
+static gboolean all, strict, survey;
 static char *device;
 static int port_number;
 
@@ -18,6 +19,8 @@ static const GOptionEntry options[] = {
 	  "NAME" },
 	{ "Port", 'P', 0, G_OPTION_ARG_INT, &port_number, "Read the live fabric through this port",
 	  "N" },
+	{ "survey", 0, 0, G_OPTION_ARG_NONE, &survey,
+	  "Read the live fabric, even if a weftd is at hand" },
 	{ "all", 0, 0, G_OPTION_ARG_NONE, &all, "List every wiring finding, not ten of a kind" },
 	{ "strict", 0, 0, G_OPTION_ARG_NONE, &strict,
 	  "Count slow links and uneven wiring as faults" },
@@ -124,19 +127,41 @@ static struct snapshot *read_live(GPtrArray *notes, GError **error)
 	return snapshot;
 }
 
-static enum exit_code run(char **arguments, GError **error)
+static json_t *check_here(const char *topology, GError **error)
 {
 	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-	struct snapshot *snapshot = arguments[0] ? source_read(arguments[0], false, notes, error)
-						 : read_live(notes, error);
+	struct snapshot *snapshot =
+		topology ? source_read(topology, false, notes, error) : read_live(notes, error);
+	json_t *report = snapshot ? report_annotate(report_check(snapshot), notes) : NULL;
 
-	if (!snapshot)
-		return EXIT_USAGE;
-	json_t *report = source_annotate(report_check(snapshot), notes);
+	snapshot_unref(snapshot);
+	return report;
+}
 
+/* NULL unless a weftd is at hand, and is the one whose tables are in force. */
+static json_t *ask_master(void)
+{
+	json_auto_t *progress = survey || device || port_number || !source_is_live("", NULL)
+					? NULL
+					: client_get("/api/v1/progress", NULL);
+	g_autoptr(GPtrArray) notes = g_ptr_array_new();
+
+	if (!g_str_equal(render_text(progress, "role"), "master"))
+		return NULL;
+	g_ptr_array_add(
+		notes,
+		"these are the tables that weftd has installed; --survey reads the switches instead");
+	return report_annotate(client_get("/api/v1/check", NULL), notes);
+}
+
+static enum exit_code run(char **arguments, GError **error)
+{
+	json_t *report = arguments[0] ? NULL : ask_master();
+
+	if (!report)
+		report = check_here(arguments[0], error);
 	if (strict && json_array_size(render_get(report, "wiring")))
 		report_add(report, "fault", json_true());
-	snapshot_unref(snapshot);
 	return render_report(report, print);
 }
 
@@ -145,7 +170,7 @@ const struct command command_check = {
 	.arguments = "[FILE]",
 	.summary = "Find credit loops, dead routes and bad wiring, under any manager",
 	.details =
-		"With no FILE it reads the live fabric through a local port, and writes nothing to it.",
+		"With no FILE it asks the running weftd, or else reads the live fabric through a local port. It writes nothing.",
 	.options = options,
 
 	.most_arguments = 1,

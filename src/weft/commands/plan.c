@@ -1,5 +1,6 @@
 #include "api/answers.h"
 #include "fabric/error.h"
+#include "weft/client.h"
 #include "weft/render.h"
 #include "weft/source.h"
 
@@ -97,65 +98,80 @@ static bool loads_something(void)
 }
 
 /* A new opensm.conf stands alone; anything less is laid over the settings in force. */
-static bool gather(struct change *change, const struct snapshot *snapshot, GPtrArray *notes,
-		   GError **error)
-{
-	struct source_settings settings = wanted.config ? wanted : source_options.settings;
-
-	for (char **name = pulled; name && *name; name++)
-		if (!change_pull(change, snapshot, *name, error))
-			return false;
-	for (char **name = lost; name && *name; name++)
-		if (!change_lose(change, snapshot, *name, error))
-			return false;
-	if (!loads_something())
-		return true;
-	settings.partitions = wanted.partitions ? wanted.partitions : settings.partitions;
-	settings.engines = wanted.engines ? wanted.engines : settings.engines;
-	change->policy = source_policy(&settings, snapshot->fabric->dialect, notes, error);
-	return change->policy;
-}
-
 static json_t *preview(const struct snapshot *snapshot, GPtrArray *notes, GError **error)
 {
-	struct change change = { 0 };
-	json_t *report = gather(&change, snapshot, notes, error)
-				 ? report_plan(snapshot, &change, error)
-				 : NULL;
+	struct source_settings settings = wanted.config ? wanted : source_options.settings;
+	struct policy *policy = NULL;
 
-	g_clear_pointer(&change.pulled, g_array_unref);
-	g_clear_pointer(&change.lost, g_array_unref);
-	policy_unref(change.policy);
+	settings.partitions = wanted.partitions ? wanted.partitions : settings.partitions;
+	settings.engines = wanted.engines ? wanted.engines : settings.engines;
+	if (loads_something() &&
+	    !(policy = source_policy(&settings, snapshot->fabric->dialect, notes, error)))
+		return NULL;
+	json_t *report =
+		report_change(snapshot, (const char **)pulled, (const char **)lost, policy, error);
+
+	policy_unref(policy);
 	return report;
+}
+
+static json_t *ask_files(const char *topology, bool ranks, GError **error)
+{
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+	struct snapshot *snapshot = source_read(topology, true, notes, error);
+
+	if (!snapshot)
+		return NULL;
+	json_t *report =
+		ranks ? report_weak_points(snapshot, top) : preview(snapshot, notes, error);
+
+	snapshot_unref(snapshot);
+	return report_annotate(report, notes);
+}
+
+/* The manager has a working directory of its own. */
+static void add_path(GString *address, const char *name, const char *path)
+{
+	g_autofree char *whole = path ? g_canonicalize_filename(path, NULL) : NULL;
+
+	client_add(address, name, whole);
+}
+
+static json_t *ask_manager(bool ranks, GError **error)
+{
+	g_autoptr(GString) address =
+		client_address(loads_something() ? "/api/v1/plan/reload" : "/api/v1/plan", NULL);
+	g_autofree char *most = ranks ? g_strdup_printf("%d", top) : NULL;
+
+	client_add(address, "top", most);
+	client_add_all(address, "pull", pulled);
+	client_add_all(address, "lose", lost);
+	add_path(address, "config", wanted.config);
+	add_path(address, "partitions", wanted.partitions);
+	client_add(address, "engines", wanted.engines);
+	return source_is_live("FILE", error) ? client_get(address->str, error) : NULL;
 }
 
 static enum exit_code run(char **arguments, GError **error)
 {
-	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
 	bool ranks = !pulled && !lost && !loads_something();
 
 	if (top < 1) {
 		error_fail(error, "--top cannot be %d; give 1 or more", top);
 		return EXIT_USAGE;
 	}
-	struct snapshot *snapshot = source_read(arguments[0], true, notes, error);
-
-	if (!snapshot)
-		return EXIT_USAGE;
-	json_t *report =
-		ranks ? report_weak_points(snapshot, top) : preview(snapshot, notes, error);
-
-	snapshot_unref(snapshot);
-	return render_report(source_annotate(report, notes), ranks ? print_ranking : print_impact);
+	return render_report(arguments[0] ? ask_files(arguments[0], ranks, error)
+					  : ask_manager(ranks, error),
+			     ranks ? print_ranking : print_impact);
 }
 
 const struct command command_plan = {
 	.name = "plan",
-	.arguments = "FILE",
+	.arguments = "[FILE]",
 	.summary = "Show what a change would do, or rank the losses that would hurt most",
-	.details = "With no change given, it ranks the cables and switches.",
+	.details =
+		"With no change given, it ranks the cables and switches. With no FILE it asks the running manager, and changes nothing.",
 	.options = options,
-	.least_arguments = 1,
 	.most_arguments = 1,
 	.run = run,
 };

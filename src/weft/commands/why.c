@@ -1,5 +1,5 @@
 #include "api/answers.h"
-#include "files/text.h"
+#include "weft/client.h"
 #include "weft/render.h"
 #include "weft/source.h"
 
@@ -7,8 +7,8 @@ static char *topology, *pkey_word, *sl_word, *service_word;
 static gboolean join;
 
 static const GOptionEntry options[] = {
-	{ "topology", 't', 0, G_OPTION_ARG_FILENAME, &topology, "The fabric to answer from",
-	  "FILE" },
+	{ "topology", 't', 0, G_OPTION_ARG_FILENAME, &topology,
+	  "Answer from this file, not from the running manager", "FILE" },
 	{ "pkey", 0, 0, G_OPTION_ARG_STRING, &pkey_word, "Ask within this partition", "PKEY" },
 	{ "sl", 0, 0, G_OPTION_ARG_STRING, &sl_word, "Ask for a path on this SL", "SL" },
 	{ "service-id", 0, 0, G_OPTION_ARG_STRING, &service_word, "Ask for a path for this service",
@@ -65,6 +65,19 @@ static void print_path(const json_t *report)
 	print_hops("Back", render_get(report, "back"));
 }
 
+static void print_refusals(const json_t *report)
+{
+	const json_t *refusal;
+
+	render_each(refusal, render_get(report, "refusals")) {
+		g_autoptr(GDateTime) when = g_date_time_new_from_unix_local(
+			(gint64)render_number(refusal, "unix_us") / G_USEC_PER_SEC);
+		g_autofree char *text = g_date_time_format(when, "%F %T");
+
+		printf("Logged     %s %s\n", text, render_text(refusal, "text"));
+	}
+}
+
 static void print_ports(const json_t *report)
 {
 	const json_t *ports = render_get(report, "ports"), *port;
@@ -80,6 +93,7 @@ static void print_ports(const json_t *report)
 		printf("%s%s\n", render_get(port, "reason") ? ": " : "",
 		       render_text(port, "reason"));
 	}
+	print_refusals(report);
 	render_notes(report);
 }
 
@@ -98,83 +112,41 @@ static void print_joins(const json_t *report)
 		else
 			printf("May join   %s, %g Gb/s, MTU %.0f\n", render_text(group, "mgid"),
 			       render_number(group, "gbps"), render_number(group, "mtu"));
+	print_refusals(report);
 	render_notes(report);
 }
 
-static bool parse_value(const char *flag, const char *word, uint64_t most, uint64_t *value,
-			GError **error)
+static json_t *ask_files(const struct why_words *words, GError **error)
 {
-	return !word || text_parse_number(word, most, value) ||
-	       error_fail(error, "%s cannot be \"%s\"; give 0 to 0x%" G_GINT64_MODIFIER "x", flag,
-			  text_shown(word).text, most);
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+	struct snapshot *snapshot = source_read(topology, true, notes, error);
+	json_t *report = snapshot ? report_why(snapshot, words, error) : NULL;
+
+	snapshot_unref(snapshot);
+	return report_annotate(report, notes);
 }
 
-static bool parse_request(char **nodes, struct path_request *request, GError **error)
+static json_t *ask_manager(const struct why_words *words, GError **error)
 {
-	uint64_t pkey = 0x7fff, sl = 0, service = 0;
+	g_autoptr(GString) address = client_address("/api/v1/why", NULL);
 
-	if (!topology)
-		return error_fail(error, "name the fabric with --topology FILE");
-	if (join && nodes[1])
-		return error_fail(error, "--join takes one node");
-	if (!parse_value("--pkey", pkey_word, UINT16_MAX, &pkey, error) ||
-	    !parse_value("--sl", sl_word, SERVICE_LEVELS - 1, &sl, error) ||
-	    !parse_value("--service-id", service_word, UINT64_MAX, &service, error))
-		return false;
-	*request = (struct path_request){ .pkey = pkey,
-					  .has_pkey = pkey_word,
-					  .sl = sl,
-					  .has_sl = sl_word,
-					  .service_id = service,
-					  .has_service_id = service_word };
-	return true;
-}
-
-/* Under an LMC, each of a port's LIDs has a route of its own. */
-static uint32_t named_lid(const struct fabric *fabric, const char *text, port_id port)
-{
-	uint64_t lid;
-
-	return text_parse_number(text, UINT32_MAX, &lid) && fabric_port_at(fabric, lid) == port
-		       ? lid
-		       : 0;
-}
-
-static json_t *answer(const struct snapshot *snapshot, char **nodes, struct path_question *question,
-		      GError **error)
-{
-	const struct fabric *fabric = snapshot->fabric;
-	struct place from, to;
-
-	if (!resolve_place(snapshot->policy, fabric, nodes[0], &from, error))
-		return NULL;
-	if (!nodes[1])
-		return join ? report_joins(snapshot, place_end_port(fabric, from),
-					   question->request.pkey)
-			    : report_port_state(snapshot, from);
-	if (!resolve_place(snapshot->policy, fabric, nodes[1], &to, error))
-		return NULL;
-	question->request.source = place_end_port(fabric, from);
-	question->request.destination = place_end_port(fabric, to);
-	question->source_lid = named_lid(fabric, nodes[0], question->request.source);
-	question->destination_lid = named_lid(fabric, nodes[1], question->request.destination);
-	return report_path(snapshot, question);
+	client_add(address, "from", words->from);
+	client_add(address, "to", words->to);
+	client_add(address, "pkey", words->pkey);
+	client_add(address, "sl", words->sl);
+	client_add(address, "service_id", words->service_id);
+	client_add(address, "join", words->join ? "true" : NULL);
+	return source_is_live("--topology FILE", error) ? client_get(address->str, error) : NULL;
 }
 
 static enum exit_code run(char **nodes, GError **error)
 {
-	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-	struct path_question question = { 0 };
-	struct snapshot *snapshot = parse_request(nodes, &question.request, error)
-					    ? source_read(topology, true, notes, error)
-					    : NULL;
+	struct why_words words = { nodes[0], nodes[1], pkey_word, sl_word, service_word, join };
 
-	if (!snapshot)
-		return EXIT_USAGE;
-	json_t *report = source_annotate(answer(snapshot, nodes, &question, error), notes);
-
-	snapshot_unref(snapshot);
-	return render_report(report, nodes[1] ? print_path : join ? print_joins : print_ports);
+	return render_report((topology ? ask_files : ask_manager)(&words, error),
+			     nodes[1] ? print_path
+			     : join   ? print_joins
+				      : print_ports);
 }
 
 const struct command command_why = {
