@@ -89,6 +89,7 @@ void policy_suit_omni_path(struct options *options)
 	options->head_of_queue_lifetime = options->leaf_head_of_queue_lifetime = CODE_8_MS;
 	options->packet_life_time = CODE_33_MS;
 	options->perfmgr_sweep_time_s = 10;
+	options->sm_key = 0; /* opa-fm's, so that it takes us for a fellow */
 }
 
 struct policy *policy_new_omni_path(void)

@@ -7,6 +7,8 @@
 /* How often a standby asks after a master that is Weft too. */
 #define CLOSE_WATCH (250 * MILLISECONDS)
 #define ASK_AGAIN SECONDS
+/* A better standby gets this long to copy our state, and a lesser master twice this to hand over. */
+#define HANDOVER_DELAY (2 * SECONDS)
 
 struct election {
 	enum sm_state state;
@@ -14,12 +16,14 @@ struct election {
 	uint64_t handed_by;	/* the GUID of a master that has handed over and awaits our word */
 	uint64_t given_up_on;	/* that of one which has used up our patience */
 	uint64_t waiting_since; /* for a lesser master to hand over; 0 if not */
+	uint64_t outranked_since; /* by a standby; 0 if not */
+	bool insisting; /* on a handover that the master will make only to another master */
 	struct loop_timer timer;
 	struct {
 		port_id port;
 		uint32_t lid;
-		uint64_t heard_at;
-		bool has_ruled, is_weft;
+		uint64_t since, heard_at;
+		bool has_ruled, is_weft, is_lesser;
 		bool asking_manager, asking_port;
 	} watched; /* by a standby */
 };
@@ -72,7 +76,7 @@ static uint64_t patience(const struct manager *manager)
 static void enter_state(struct manager *manager, enum sm_state state)
 {
 	manager->election->state = state;
-	manager->election->waiting_since = 0;
+	manager->election->waiting_since = manager->election->outranked_since = 0;
 	loop_timer_stop(manager->loop, &manager->election->timer);
 	manager_notify(manager, state_changed, state);
 }
@@ -102,6 +106,13 @@ static void manager_watched(struct manager *manager, const struct answer *answer
 	if (said.state == SM_MASTER) {
 		election->watched.heard_at = loop_now(manager->loop);
 		election->watched.has_ruled = true;
+		election->watched.is_lesser = peers_outranks(peers_ourselves(manager), said);
+		/* opa-fm hands over to a standby only once that holds a copy of its own database. */
+		if (election->watched.is_lesser && !election->watched.is_weft && manager->dialect->id == DIALECT_OPA &&
+		    election->watched.heard_at - election->watched.since >= 2 * HANDOVER_DELAY) {
+			election->insisting = true;
+			lose_master(manager, "is outranked but has not handed over");
+		}
 	} else if (said.guid && election->watched.has_ruled) {
 		lose_master(manager, "has stepped down");
 	} else if (loop_now(manager->loop) - election->watched.heard_at >= patience(manager)) {
@@ -144,7 +155,7 @@ static void watch(void *context)
 	election->watched.asking_manager = election->watched.asking_port = true;
 	loop_timer_start(manager->loop, &election->timer,
 			 election->watched.is_weft ? MIN(usual, CLOSE_WATCH)
-			 : election->watched.lid   ? usual
+			 : election->watched.lid && !election->watched.is_lesser ? usual
 						   : MIN(usual, ASK_AGAIN),
 			 watch, manager);
 }
@@ -157,6 +168,7 @@ void manager_know_memberships(struct manager *manager, enum memberships membersh
 	if (memberships == MEMBERSHIPS_OF_MASTER && election->state == SM_STANDBY &&
 	    !election->watched.is_weft) {
 		election->watched.is_weft = true;
+		journal_write(manager->journal, JOURNAL_INFO, "election", "the master is Weft too: keeping a copy of its state, and a close watch");
 		watch(manager);
 	}
 }
@@ -170,7 +182,7 @@ static void stand_by(struct manager *manager, struct peer rival)
 	enter_state(manager, SM_STANDBY);
 	election->memberships = MEMBERSHIPS_UNKNOWN;
 	election->watched =
-		(typeof(election->watched)){ rival.port, .heard_at = loop_now(manager->loop) };
+		(typeof(election->watched)){ rival.port, .since = loop_now(manager->loop), .heard_at = loop_now(manager->loop) };
 	journal_write(manager->journal, JOURNAL_INFO, "election",
 		      "Entering STANDBY state: %s the manager at %s",
 		      hand_over ? "handing over to" : "yielding to", say_port(manager, rival.port));
@@ -263,6 +275,27 @@ static bool awaits_handover(struct manager *manager, const struct peer *rival)
 	return loop_now(manager->loop) - election->waiting_since < patience(manager);
 }
 
+/* We go on ruling meanwhile. */
+static bool delays_handover(struct manager *manager, const struct peer *rival)
+{
+	struct election *election = manager->election;
+
+	if (election->state != SM_MASTER || !rival || rival->said.state != SM_STANDBY) {
+		election->outranked_since = 0;
+		return false;
+	}
+	if (!election->outranked_since) {
+		election->outranked_since = loop_now(manager->loop);
+		loop_timer_start(manager->loop, &election->timer, HANDOVER_DELAY, ask_again, manager);
+	}
+	return loop_now(manager->loop) - election->outranked_since < HANDOVER_DELAY;
+}
+
+bool election_may_write(const struct manager *manager)
+{
+	return manager->election->state == SM_MASTER && !manager->election->waiting_since;
+}
+
 static void become_master(struct manager *manager)
 {
 	struct election *election = manager->election;
@@ -324,6 +357,14 @@ enum stage_result election_decide(struct manager *manager)
 	if (is_cut_off(manager))
 		return wait_a_little(manager);
 	const struct peer *rival = chief_rival(manager);
+
+	if (delays_handover(manager, rival))
+		rival = NULL;
+	if (rival && election->insisting && peers_outranks(peers_ourselves(manager), rival->said)) {
+		become_master(manager);
+		peers_nudge(manager, rival->port);
+	}
+	election->insisting = false;
 
 	if (rival && (election->state != SM_MASTER ||
 		      peers_outranks(rival->said, peers_ourselves(manager)))) {

@@ -1,6 +1,7 @@
 #include "manager/observe.h"
 
 #include "manager/discovery.h"
+#include "manager/election.h"
 #include "manager/peers.h"
 #include "manager/ports.h"
 #include "manager/shun.h"
@@ -97,7 +98,7 @@ static bool clear_change(struct manager *manager, node_id node, bool skip_init)
 	const struct switch_fields *fields = &manager->dialect->switch_info;
 	port_id port0 = manager->fabric->nodes[node].port0;
 
-	if (manager_state(manager) != SM_MASTER ||
+	if (!election_may_write(manager) ||
 	    !held_field(manager, port0, HELD_SWITCH_INFO, fields->state_change))
 		return false;
 	uint8_t info[OPA_MAD_SIZE];

@@ -5,6 +5,7 @@
 #include "manager/observe.h"
 
 enum { NOTICE_INFORMATIONAL = 4 };
+enum { PROTECTION_NONE, PROTECTION_HIDE_KEY, PROTECTION_SILENCE };
 
 static struct peer *peer_at(const struct manager *manager, unsigned index)
 {
@@ -87,8 +88,10 @@ void peers_send(struct manager *manager, port_id port, enum sm_control control, 
 {
 	uint8_t info[OPA_MAD_SIZE];
 
-	compose(manager, info,
-		!manager->read_only && is_allowed(manager, manager->fabric->ports[port].guid));
+	compose(manager, info, control);
+	/* Each is taken only from a sender in the state that the exchange began in. */
+	if (control)
+		wire_set(info, manager->dialect->sm.state, control == SM_HANDOVER ? SM_MASTER : SM_STANDBY);
 	ask_send(manager,
 		 &(struct ask){ port, control ? METHOD_SET : METHOD_GET, ATTR_SM_INFO, control,
 				info, manager->dialect->sm.size, done, .optional = true,
@@ -109,6 +112,12 @@ struct known_manager peers_decode(const struct manager *manager, const struct an
 				       wire_get(info, fields->state) };
 }
 
+/* As under OpenSM, a manager without a key hears everyone. */
+static bool shares_key(const struct manager *manager, const uint8_t *info)
+{
+	return !manager->options->sm_key || wire_get(info, manager->dialect->sm.key) == manager->options->sm_key;
+}
+
 static void answered(struct manager *manager, const struct answer *answer)
 {
 	struct peer *peer = peers_find(manager, answer->ask->port);
@@ -117,8 +126,7 @@ static void answered(struct manager *manager, const struct answer *answer)
 		return;
 	struct known_manager said = peers_decode(manager, answer);
 	bool allowed = is_allowed(manager, manager->fabric->ports[peer->port].guid);
-	bool foreign = !allowed || (said.guid && wire_get(answer->data, manager->dialect->sm.key) !=
-							 manager->options->sm_key);
+	bool foreign = !allowed || (said.guid && !shares_key(manager, answer->data));
 
 	if (foreign && !peer->foreign && !manager->read_only)
 		journal_write(manager->journal, JOURNAL_ERROR, "election",
@@ -188,17 +196,16 @@ void peers_nudge(struct manager *manager, port_id master)
 	mad_hub_tell(manager->hub, &to, smp, smp_length(smp, fields->size));
 }
 
-/* The port's agent passes SMInfo on without checking the M_Key. */
-static bool m_key_fits(const struct manager *manager, const uint8_t *smp)
+/* The port's agent passes SMInfo on without checking the M_Key. Level 0 lets any Get through. */
+static unsigned protection_against(const struct manager *manager, const uint8_t *smp)
 {
 	const struct port_fields *fields = &manager->dialect->port;
 	port_id home = manager->fabric->home;
-	uint64_t key = held_field(manager, home, HELD_PORT_INFO, fields->m_key);
+	uint64_t key = held_field(manager, home, HELD_PORT_INFO, fields->m_key), given = wire_get(smp, SMP_M_KEY);
 
-	return !key || wire_get(smp, SMP_M_KEY) == key ||
-	       wire_get(smp, SMP_M_KEY) == keys_wanted(manager, home) ||
-	       (wire_get(smp, MAD_METHOD) == METHOD_GET &&
-		held_field(manager, home, HELD_PORT_INFO, fields->m_key_protection) < 2);
+	if (!key || given == key || given == keys_wanted(manager, home))
+		return PROTECTION_NONE;
+	return wire_get(smp, MAD_METHOD) == METHOD_SET ? PROTECTION_SILENCE : held_field(manager, home, HELD_PORT_INFO, fields->m_key_protection);
 }
 
 void peers_receive(struct manager *manager, const struct mad_packet *packet)
@@ -210,18 +217,18 @@ void peers_receive(struct manager *manager, const struct mad_packet *packet)
 	memcpy(reply, packet->data, MIN(packet->length, sizeof reply));
 	uint8_t *info = reply + smp_data_offset(reply);
 	uint64_t sender = wire_get(info, fields->guid);
-	bool knows_key = wire_get(info, fields->key) == manager->options->sm_key;
+	unsigned protection = protection_against(manager, reply);
 
-	if (!m_key_fits(manager, reply))
+	if (protection >= PROTECTION_SILENCE)
 		return;
 	if (wire_get(reply, MAD_ATTRIBUTE) != ATTR_SM_INFO)
 		status = STATUS_BAD_ATTRIBUTE;
 	else if (wire_get(reply, MAD_METHOD) == METHOD_SET &&
-		 !(knows_key && is_allowed(manager, sender) &&
-		   election_obey(manager, wire_get(reply, MAD_MODIFIER), sender)))
+		 !(shares_key(manager, info) && is_allowed(manager, sender) && election_obey(manager, wire_get(reply, MAD_MODIFIER), sender)))
 		status = STATUS_BAD_VALUE;
 	manager->activity++;
-	compose(manager, info, knows_key);
+	/* Stock managers ask without their SM_Key and expect ours, so only the M_Key can guard it. */
+	compose(manager, info, protection == PROTECTION_NONE && !status);
 	smp_turn_round(reply, status);
 	mad_hub_tell(manager->hub, &packet->address, reply, smp_length(reply, fields->size));
 }

@@ -1,5 +1,5 @@
 /* Runs the stages, one round at a time, and decides when the next round begins. */
-#include "manager/discovery.h"
+#include "manager/election.h"
 #include "manager/observe.h"
 #include "manager/paths.h"
 #include "manager/unicast.h"
@@ -190,7 +190,7 @@ static unsigned review_agents(struct manager *manager, bool complete)
 static void end(struct manager *manager, bool complete)
 {
 	struct round *round = manager->round;
-	bool master = manager_state(manager) == SM_MASTER;
+	bool master = election_may_write(manager);
 
 	unicast_abandon(manager);
 	round->stage = NULL;

@@ -359,6 +359,7 @@ static void finish(struct manager *manager)
 	unicast->forest = forest_ref(update->forest);
 	unicast->foreign = unicast->reroute = false;
 	manager->report.stranded = update->stranded;
+	manager->report.stranded_hosts = update->stranded_hosts;
 	if (update->balance_owed)
 		round_request(manager, REASON_REBALANCE);
 	end_update(unicast);

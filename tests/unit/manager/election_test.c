@@ -46,14 +46,15 @@ static void assert_roles(struct station *master, struct station *standby)
 		sim_fabric(master->rig->sim)->ports[master->at].lid);
 }
 
-TEST(a_higher_priority_is_handed_the_subnet_at_once)
+TEST(a_higher_priority_is_handed_the_subnet_with_its_memberships)
 {
 	struct pair pair;
 
 	set_up(&pair);
 	sim_reset_counts(pair.rig->sim);
 	start_with(&pair.second, 9, 1);
-	loop_run_for(pair.rig->loop, 2 * SECONDS);
+	loop_run_for(pair.rig->loop, 3 * SECONDS);
+	assert_int_equal(sim_counts(pair.rig->sim).reregistrations, 0);
 	assert_roles(&pair.second, pair.first);
 	assert_int_equal(sim_set_count(pair.rig->sim, ATTR_LINEAR_FORWARDING), 0);
 	station_settle(&pair.second);
@@ -215,7 +216,7 @@ TEST(a_manager_with_another_key_or_off_the_list_has_no_say)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_higher_priority_is_handed_the_subnet_at_once),
+		cmocka_unit_test(a_higher_priority_is_handed_the_subnet_with_its_memberships),
 		cmocka_unit_test(a_standby_takes_over_within_two_seconds_with_every_membership),
 		cmocka_unit_test(a_takeover_writes_no_table_even_after_a_repair),
 		cmocka_unit_test(a_busy_master_gets_the_usual_patience),
