@@ -2,7 +2,8 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
-PEERS = opensm libopensm9 libosmcomp5 libosmvendor5 opa-fm opa-basic-tools opa-fastfabric
+PEERS = opensm libopensm9 libosmcomp5 libosmvendor5 opa-fm opa-basic-tools opa-fastfabric \
+	prometheus slurmctld slurm-wlm-basic-plugins
 
 .PHONY: all bench demo test test-programs install clean
 

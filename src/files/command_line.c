@@ -176,37 +176,65 @@ void command_line_free(struct command_line *line)
 	g_free(line);
 }
 
-static void describe(GString *out, int code, const char *name, const char *argument)
+static void clear_flag(void *flag)
 {
-	if (code < FLAG_VERSION)
-		g_string_append_printf(out, "  -%c, --%s", code, name);
-	else
-		g_string_append_printf(out, "  --%s", name);
-	g_string_append_printf(out, "%s%s\n        ", argument ? " " : "",
-			       argument ? argument : "");
+	g_free(((struct flag *)flag)->help);
+}
+
+static void add_option_flags(GArray *flags, bool needed)
+{
+	option_each_row(row) {
+		if (!row->flag || option_works(row) != needed || row->alias)
+			continue;
+		bool negates = needed && !g_strcmp0(row->flag_value, "FALSE");
+		struct flag flag = {
+			row->letter, row->flag, row->flag_value ? NULL : "VALUE",
+			g_strconcat(negates ? "Turns this off: " : "", row->help, NULL), needed
+		};
+
+		g_array_append_val(flags, flag);
+	}
+}
+
+GArray *command_line_flags(void)
+{
+	GArray *flags = g_array_new(false, false, sizeof(struct flag));
+
+	g_array_set_clear_func(flags, clear_flag);
+	for (const struct own_flag *own = own_flags; own < own_flags + G_N_ELEMENTS(own_flags);
+	     own++) {
+		struct flag flag = { (char)(own->code < FLAG_VERSION ? own->code : 0), own->name,
+				     own->argument, g_strdup(own->help), true };
+
+		g_array_append_val(flags, flag);
+	}
+	add_option_flags(flags, true);
+	add_option_flags(flags, false);
+	return flags;
 }
 
 char *command_line_help(void)
 {
 	GString *out = g_string_new("Usage: weftd [FLAG]...\nManages an InfiniBand or Omni-Path "
 				    "subnet. It takes OpenSM's flags and files.\n\n");
+	g_autoptr(GArray) flags = command_line_flags();
 
-	for (const struct own_flag *flag = own_flags; flag < own_flags + G_N_ELEMENTS(own_flags);
-	     flag++) {
-		describe(out, flag->code, flag->name, flag->argument);
-		g_string_append_printf(out, "%s\n", flag->help);
-	}
-	option_each_row(row) {
-		if (!row->flag || !option_works(row) || row->alias)
+	for (unsigned i = 0; i < flags->len; i++) {
+		const struct flag *flag = &g_array_index(flags, struct flag, i);
+
+		if (!flag->needed) {
+			g_string_append_printf(out, "%s  --%s: %s\n",
+					       flag[-1].needed ? "\nAccepted, and not needed:\n"
+							       : "",
+					       flag->name, flag->help);
 			continue;
-		describe(out, code_of(row), row->flag, row->flag_value ? NULL : "VALUE");
-		g_string_append_printf(
-			out, "%s%s\n",
-			g_strcmp0(row->flag_value, "FALSE") ? "" : "Turns this off: ", row->help);
+		}
+		g_string_append(out, "  ");
+		if (flag->letter)
+			g_string_append_printf(out, "-%c, ", flag->letter);
+		g_string_append_printf(out, "--%s%s%s\n        %s\n", flag->name,
+				       flag->argument ? " " : "",
+				       flag->argument ? flag->argument : "", flag->help);
 	}
-	g_string_append(out, "\nAccepted, and not needed:\n");
-	option_each_row(row)
-		if (row->flag && !option_works(row))
-			g_string_append_printf(out, "  --%s: %s\n", row->flag, row->help);
 	return g_string_free(out, false);
 }

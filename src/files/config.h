@@ -18,6 +18,16 @@ struct command_line *command_line_parse(int argc, char **argv, GError **error);
 void command_line_free(struct command_line *line);
 char *command_line_help(void);
 
+struct flag {
+	char letter; /* or 0 */
+	const char *name, *argument;
+	char *help; /* if it is not `needed`, the reason */
+	bool needed;
+};
+
+/* Every flag, those that are needed first. Unref the array. */
+GArray *command_line_flags(void);
+
 /*
  * At start and on SIGHUP. NULL if anything is wrong: the caller exits 2, or keeps its last policy.
  * What deserves a warning in the log is added to `notes`, as strings for g_free().

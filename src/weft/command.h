@@ -19,7 +19,15 @@ struct command {
 	enum exit_code (*run)(char **arguments, GError **error);
 	/* Instead of `run`: a NULL-terminated list. */
 	const struct command *const *subcommands;
+	const char *choices; /* for completion: what the first argument may be; may be NULL */
 };
+
+extern const struct command command_root;
+extern const GOptionEntry command_common_options[];
+
+/* Visits every command, each before its subcommands. `path` is as in "weft sim run". */
+typedef void command_visitor(const struct command *command, const char *path);
+void command_each(command_visitor *visit);
 
 /* Set by --json, which every command takes. */
 extern gboolean command_wants_json;

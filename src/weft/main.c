@@ -16,13 +16,33 @@ static const struct command *const commands[] = {
 	NULL
 };
 
-static const struct command weft = {
+const struct command command_root = {
 	.name = "weft",
 	.summary = "Operate, check and simulate InfiniBand and Omni-Path fabrics",
 	.subcommands = commands,
 };
 
 gboolean command_wants_json;
+
+const GOptionEntry command_common_options[] = {
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &command_wants_json, "Report as JSON" },
+	{ 0 },
+};
+
+static void visit_tree(const struct command *command, const char *path, command_visitor *visit)
+{
+	visit(command, path);
+	for (const struct command *const *each = command->subcommands; each && *each; each++) {
+		g_autofree char *longer = g_strjoin(" ", path, (*each)->name, NULL);
+
+		visit_tree(*each, longer, visit);
+	}
+}
+
+void command_each(command_visitor *visit)
+{
+	visit_tree(&command_root, command_root.name, visit);
+}
 
 void command_print_json(json_t *report)
 {
@@ -42,9 +62,6 @@ static void list_subcommands(FILE *to, const struct command *command, const char
 static enum exit_code run(const struct command *command, const char *path, char **words,
 			  GError **error)
 {
-	static const GOptionEntry common[] = { { "json", 0, 0, G_OPTION_ARG_NONE,
-						 &command_wants_json, "Report as JSON", NULL },
-					       G_OPTION_ENTRY_NULL };
 	g_autoptr(GOptionContext) parser = g_option_context_new(command->arguments);
 	g_auto(GStrv) arguments = g_strdupv(words);
 
@@ -53,7 +70,7 @@ static enum exit_code run(const struct command *command, const char *path, char 
 	g_option_context_set_description(parser, command->details);
 	if (command->options)
 		g_option_context_add_main_entries(parser, command->options, NULL);
-	g_option_context_add_main_entries(parser, common, NULL);
+	g_option_context_add_main_entries(parser, command_common_options, NULL);
 	if (!g_option_context_parse_strv(parser, &arguments, error))
 		return EXIT_USAGE;
 	int count = (int)g_strv_length(arguments) - 1;
@@ -99,7 +116,7 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "");
 	if (argc == 2 && g_str_equal(argv[1], "--version"))
 		return puts("weft " WEFT_VERSION) < 0;
-	enum exit_code code = dispatch(&weft, weft.name, argv, &error);
+	enum exit_code code = dispatch(&command_root, command_root.name, argv, &error);
 
 	if (error)
 		fprintf(stderr, "weft: %s\n", error->message);

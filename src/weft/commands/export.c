@@ -67,6 +67,7 @@ const struct command command_export = {
 	.arguments = "FORMAT [FILE]",
 	.summary = "Write the running fabric, or a topology file, in another program's format",
 	.details = "The formats are " EXPORT_FORMATS ".",
+	.choices = "slurm ibnetdiscover graphviz csv csv-nodes",
 	.options = options,
 	.least_arguments = 1,
 	.most_arguments = 2,
