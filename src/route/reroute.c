@@ -357,7 +357,9 @@ static bool try_way(struct rerouter *rerouter, uint32_t lid, uint32_t in, uint32
 	struct dependencies *dependencies = rerouter->dependencies;
 	const struct channel *channels = rerouter->graph->channels;
 
-	if (!dependencies_delivers(dependencies, channels[out].to, lid))
+	/* Straight back is the one loop whose closing turn is not among those held below. */
+	if (channels[out].to == channels[in].from ||
+	    !dependencies_delivers(dependencies, channels[out].to, lid))
 		return false;
 	draft_touch(rerouter->draft, channels[in].from, lid);
 	bool held = dependencies_hold(dependencies, in, out);
@@ -388,7 +390,11 @@ static bool is_shunned_way(const struct rerouter *rerouter, uint32_t lid, uint32
 bool reroute_make_way(struct rerouter *rerouter, uint32_t lid, uint32_t vertex)
 {
 	const struct graph *graph = rerouter->graph;
-	bool discards = dependencies_out(rerouter->dependencies, vertex, lid) == NO_CHANNEL;
+	uint32_t old = dependencies_out(rerouter->dependencies, vertex, lid);
+	bool discards = old == NO_CHANNEL;
+
+	if (!discards && !graph->channels[old].shunned)
+		return true;
 
 	graph_each_channel(in, graph, vertex) {
 		uint32_t next = graph->channels[in].to;

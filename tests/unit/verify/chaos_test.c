@@ -249,10 +249,17 @@ TEST(no_write_ever_makes_a_loop_or_breaks_a_route)
 		run_seed(current_seed);
 }
 
+/* In this one, a switch that has made way for a drain is itself among those to be drained. */
+TEST(making_way_for_a_drain_never_leads_straight_back)
+{
+	run_seed(6717);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(no_write_ever_makes_a_loop_or_breaks_a_route, name_seed),
+		cmocka_unit_test(making_way_for_a_drain_never_leads_straight_back),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
