@@ -8,6 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "api/counter_routes.h"
 #include "api/door.h"
 #include "api/private.h"
 #include "api/vitals.h"
@@ -17,7 +18,7 @@ enum { LOW_PRIORITY = 10 };
 
 static const struct api_route *const built_in[] = {
 	status_routes, list_routes,   event_routes,	metrics_routes, question_routes,
-	drain_routes,  export_routes, partition_routes, openapi_routes,
+	drain_routes,  export_routes, partition_routes, openapi_routes, counter_routes,
 };
 
 void api_lower_priority(void)
@@ -69,6 +70,7 @@ struct api *api_new(const struct api_parts *parts)
 	api->cache = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, call_forget_answer);
 	for (size_t i = 0; i < G_N_ELEMENTS(built_in); i++)
 		api_add_routes(api, built_in[i], NULL);
+	api_add_metrics(api, counter_metrics, parts->counters);
 	return api;
 }
 

@@ -225,7 +225,7 @@ static void prepared(void *context)
 	uint64_t now = loop_now(counters->loop);
 
 	if (counters->latest)
-		counters->image->private->seconds = (double)(now - counters->began_at) / SECONDS;
+		counters->image->seconds = (double)(now - counters->began_at) / SECONDS;
 	counters->image->unix_us = loop_unix_us(counters->loop);
 	counters->began_at = now;
 	counters->sweep = sweep_new(counters->setup.hub, counters->setup.manager, counters->image,

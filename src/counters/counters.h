@@ -68,6 +68,7 @@ struct finding {
 struct counter_image {
 	uint64_t serial; /* from 1 */
 	int64_t unix_us; /* when the sweep began */
+	double seconds;	 /* since the one before began; 0 for the first */
 	uint64_t duration, packets;
 	uint32_t ports_read, ports_silent;
 	const struct snapshot *snapshot;

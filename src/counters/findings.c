@@ -130,7 +130,7 @@ static uint64_t errors_of(const struct counter_image *image, port_id port, enum 
 
 static void remember(struct watch *watch, const struct counter_image *image, port_id port)
 {
-	double seconds = image->private->seconds;
+	double seconds = image->seconds;
 	uint64_t errors = errors_of(image, port, &watch->commonest);
 
 	watch->errors = watch->errors * exp(-seconds / ERROR_MEMORY) + (double)errors;

@@ -255,7 +255,9 @@ static struct sample_cursor cursor_at(sqlite3_stmt *row)
 	return (struct sample_cursor){ data, data ? data + sqlite3_column_bytes(row, 0) : NULL };
 }
 
-static void restore_port(struct counter_image *image, const struct stored_port *stored)
+/* With a `read_at`, the ports that the sweep read count as read at that time. */
+static void restore_port(struct counter_image *image, const struct stored_port *stored,
+			 uint64_t read_at)
 {
 	const struct fabric *fabric = image->snapshot->fabric;
 	node_id node = fabric_find_node(fabric, stored->node_guid);
@@ -265,6 +267,8 @@ static void restore_port(struct counter_image *image, const struct stored_port *
 
 	port_id port = fabric->nodes[node].port0 + stored->number;
 
+	if (read_at && stored->was_read)
+		image_mark_read(image, port, read_at);
 	image->private->notes[port].flags |= PORT_KNOWN;
 	image->private->notes[port].source = stored->source;
 	for (enum counter counter = 0; counter < COUNTERS; counter++) {
@@ -275,7 +279,8 @@ static void restore_port(struct counter_image *image, const struct stored_port *
 	}
 }
 
-static void restore_sweep(struct store *store, struct counter_image *image, int64_t id)
+static void restore_sweep(struct store *store, struct counter_image *image, int64_t id,
+			  uint64_t read_at)
 {
 	g_autoptr(sqlite3_stmt) rows =
 		prepare(store, "SELECT data FROM parts WHERE id >= ? AND id < ?");
@@ -285,7 +290,7 @@ static void restore_sweep(struct store *store, struct counter_image *image, int6
 	     more = next_row(store, rows))
 		for (struct sample_cursor cursor = cursor_at(rows);
 		     sample_next_port(&cursor, &port);)
-			restore_port(image, &port);
+			restore_port(image, &port, read_at);
 }
 
 bool history_restore(const char *path, struct counter_image *image, GError **error)
@@ -295,8 +300,48 @@ bool history_restore(const char *path, struct counter_image *image, GError **err
 
 	if (sweeps->len)
 		restore_sweep(&store, image,
-			      g_array_index(sweeps, struct stored_sweep, sweeps->len - 1).id);
+			      g_array_index(sweeps, struct stored_sweep, sweeps->len - 1).id, 0);
 	return store_close(&store, error);
+}
+
+static struct counter_image *recall(struct store *store, const struct snapshot *snapshot,
+				    const struct stored_sweep *sweep,
+				    const struct counter_image *previous)
+{
+	struct counter_image *image = image_new(previous, snapshot);
+
+	image->unix_us = sweep->unix_us;
+	image->private->lanes = 0;
+	if (previous)
+		image->seconds = (double)(sweep->unix_us - previous->unix_us) / G_USEC_PER_SEC;
+	restore_sweep(store, image, sweep->id, sweep->unix_us * MICROSECONDS);
+	return image;
+}
+
+struct counter_image *history_recall(const char *path, const struct snapshot *snapshot,
+				     int64_t unix_us, bool exact, int32_t offset)
+{
+	struct store store = store_open(path, false);
+	g_autoptr(GArray) all = list_sweeps(&store, INT64_MIN, INT64_MAX);
+	const struct stored_sweep *sweeps = (const void *)all->data;
+	struct counter_image *previous = NULL, *image = NULL;
+	int64_t base = (int64_t)all->len - 1;
+
+	while (base >= 0 && sweeps[base].unix_us > unix_us)
+		base--;
+
+	int64_t place = base + offset;
+
+	if (base >= 0 && (!exact || sweeps[base].unix_us == unix_us) && place >= 0 &&
+	    place < all->len) {
+		if (place > 0 && sweeps[place - 1].unix_us < sweeps[place].unix_us)
+			previous = recall(&store, snapshot, &sweeps[place - 1], NULL);
+		image = recall(&store, snapshot, &sweeps[place], previous);
+	}
+	counter_image_unref(previous);
+	if (!store_close(&store, NULL))
+		g_clear_pointer(&image, counter_image_unref);
+	return image;
 }
 
 static void add_sample(GArray *samples, const struct stored_sweep *sweep,

@@ -20,6 +20,13 @@ bool history_append(const char *path, const struct counter_image *image,
 /* Gives a first image the totals that its ports last had. */
 bool history_restore(const char *path, struct counter_image *image, GError **error);
 
+/*
+ * A stored sweep as an image, laid over a snapshot of today: the one `offset` from the last that
+ * began by `unix_us`, or if `exact` at that very time. NULL if there is none.
+ */
+struct counter_image *history_recall(const char *path, const struct snapshot *snapshot,
+				     int64_t unix_us, bool exact, int32_t offset);
+
 /* As counters_history(). */
 GArray *history_of_port(const char *path, uint64_t node_guid, unsigned port_number,
 			int64_t from_unix_us, int64_t to_unix_us, unsigned most, GError **error);

@@ -251,8 +251,12 @@ uint64_t image_rise(const struct counter_image *image, port_id port, unsigned pl
 	if (!own->totals.columns[plane][counter] || seconds_of(image, port) == 0 ||
 	    (plane != PLANE_PORT && own->lanes_are_new))
 		return 0;
-	return sheet_get(&own->totals, port, plane, counter) -
-	       sheet_get(&own->before, port, plane, counter);
+
+	uint64_t rise = sheet_get(&own->totals, port, plane, counter) -
+			sheet_get(&own->before, port, plane, counter);
+
+	/* Between stored sweeps a total may have started again. */
+	return rise <= INT64_MAX ? rise : 0;
 }
 
 /* The totals of a node that has left are kept in any case, since it may only be rebooting. */

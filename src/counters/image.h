@@ -30,7 +30,6 @@ struct image_private {
 	struct sheet totals, before, offsets;
 	uint32_t lanes;	    /* that were read apart, as a mask */
 	bool lanes_are_new; /* so they have no rise */
-	double seconds;	    /* since the image before; 0 for the first */
 };
 
 /* Carries over what `previous` (or NULL) knows of the snapshot's ports. */

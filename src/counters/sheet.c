@@ -6,33 +6,42 @@ static void page_unref(struct sheet_page *page)
 		g_free(page);
 }
 
+static void drop_column(struct sheet *sheet, unsigned plane, enum counter counter)
+{
+	struct sheet_page **column = g_steal_pointer(&sheet->columns[plane][counter]);
+
+	for (uint32_t page = 0; column && page < sheet->page_count; page++)
+		page_unref(column[page]);
+	g_free(column);
+}
+
+void sheet_share_column(struct sheet *sheet, const struct sheet *from, unsigned plane,
+			enum counter counter)
+{
+	struct sheet_page **column = from->columns[plane][counter];
+
+	drop_column(sheet, plane, counter);
+	if (!column)
+		return;
+	sheet->columns[plane][counter] = g_new0(struct sheet_page *, sheet->page_count);
+	for (uint32_t page = 0; page < MIN(sheet->page_count, from->page_count); page++) {
+		if (column[page])
+			g_atomic_ref_count_inc(&column[page]->references);
+		sheet->columns[plane][counter][page] = column[page];
+	}
+}
+
 void sheet_copy(struct sheet *copy, const struct sheet *sheet, uint32_t port_count)
 {
 	*copy = (struct sheet){ port_count / SHEET_PAGE_PORTS + 1 };
-	sheet_each_column(plane, counter) {
-		struct sheet_page **column = sheet->columns[plane][counter];
-
-		if (!column)
-			continue;
-		copy->columns[plane][counter] = g_new0(struct sheet_page *, copy->page_count);
-		for (uint32_t page = 0; page < MIN(copy->page_count, sheet->page_count); page++) {
-			if (column[page])
-				g_atomic_ref_count_inc(&column[page]->references);
-			copy->columns[plane][counter][page] = column[page];
-		}
-	}
+	sheet_each_column(plane, counter)
+		sheet_share_column(copy, sheet, plane, counter);
 }
 
 void sheet_clear(struct sheet *sheet)
 {
-	sheet_each_column(plane, counter) {
-		struct sheet_page **column = sheet->columns[plane][counter];
-
-		for (uint32_t page = 0; column && page < sheet->page_count; page++)
-			page_unref(column[page]);
-		g_free(column);
-	}
-	*sheet = (struct sheet){ 0 };
+	sheet_each_column(plane, counter)
+		drop_column(sheet, plane, counter);
 }
 
 void sheet_set(struct sheet *sheet, port_id port, unsigned plane, enum counter counter,

@@ -23,6 +23,8 @@ struct sheet {
 
 /* The copy has room for `port_count` ports. */
 void sheet_copy(struct sheet *copy, const struct sheet *sheet, uint32_t port_count);
+void sheet_share_column(struct sheet *sheet, const struct sheet *from, unsigned plane,
+			enum counter counter);
 void sheet_clear(struct sheet *sheet);
 void sheet_set(struct sheet *sheet, port_id port, unsigned plane, enum counter counter,
 	       uint64_t value);

@@ -7,7 +7,7 @@
 #include "wire/sa.h"
 
 /* More in flight gains nothing, and their replies would stand between a trap and the manager. */
-enum { READERS = 64, FIRST_WINDOW = 8, MOST_WINDOW = 32 };
+enum { FIRST_WINDOW = 8, MOST_WINDOW = 32 };
 enum { MOST_REDIRECTIONS = 2, THOROUGH_EVERY = 16 };
 
 /* How long a sweep keeps still after it has met a round. One repair often brings another. */
@@ -34,7 +34,7 @@ struct sweep {
 	int pkey_index;
 	unsigned reader_count, finished;
 	struct loop_timer pause, end;
-	struct reader readers[READERS];
+	struct reader readers[SWEEP_READERS];
 };
 
 bool visit_find_port(struct visit *visit)
@@ -220,7 +220,7 @@ struct sweep *sweep_new(struct mad_hub *hub, struct manager *manager, struct cou
 		.done = done,
 		.context = context,
 		.pkey_index = pkey_index(fabric, PKEY_DEFAULT),
-		.reader_count = CLAMP(options->perfmgr_max_outstanding_queries, 1, READERS),
+		.reader_count = CLAMP(options->perfmgr_max_outstanding_queries, 1, SWEEP_READERS),
 	};
 	for (unsigned i = 0; i < sweep->reader_count; i++)
 		sweep->readers[i] = (struct reader){ { &ops }, sweep };

@@ -9,6 +9,8 @@
 
 struct sweep;
 
+enum { SWEEP_READERS = 64 };
+
 /* Borrows the image. `done` is called on the loop, from a timer. */
 struct sweep *sweep_new(struct mad_hub *hub, struct manager *manager, struct counter_image *image,
 			loop_fn *done, void *context);

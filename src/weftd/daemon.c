@@ -10,7 +10,7 @@
 #include "api/api.h"
 #include "api/door.h"
 #include "api/overlay.h"
-#include "counters/counters.h"
+#include "counters/pa.h"
 #include "fabric/error.h"
 #include "mad/umad_port.h"
 #include "weftd/keeper.h"
@@ -134,6 +134,7 @@ static void start_counters(struct daemon *daemon)
 	struct counters_setup setup = { daemon->hub, daemon->manager, daemon->journal, history };
 
 	daemon->counters = counters_new(&setup);
+	daemon->pa = pa_new(&setup, daemon->counters, daemon->admin);
 }
 
 static bool start_parts(struct daemon *daemon, const struct policy *policy, GError **error)
@@ -202,6 +203,7 @@ void daemon_stop(struct daemon *daemon)
 	keeper_flush(daemon->keeper);
 	manager_free(daemon->manager);
 	sa_dump_free(daemon->sa_dump);
+	pa_free(daemon->pa);
 	counters_free(daemon->counters);
 	admin_free(daemon->admin);
 	replica_free(daemon->replica);

@@ -17,6 +17,7 @@ struct daemon {
 	struct manager *manager;
 	struct admin *admin;
 	struct counters *counters;
+	struct pa *pa;
 	struct replica *replica;
 	struct overlay *overlay;
 	struct api_door *door; /* until the API takes it */

@@ -263,6 +263,7 @@ enum {
 	SERVICE_BY_LEASE = 1 << 4,
 	SERVICE_BY_KEY = 1 << 5,
 	SERVICE_BY_NAME = 1 << 6,
+	SERVICE_BY_FIRST_DATA = 1 << 7,
 };
 
 #define SERVICE_LEASE_FOREVER 0xffffffffU
