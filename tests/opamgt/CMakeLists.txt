@@ -1,0 +1,11 @@
+# These have no run path, so that LD_LIBRARY_PATH chooses between Weft's library and the stock one.
+set(CMAKE_SKIP_BUILD_RPATH ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+file(GLOB sources CONFIGURE_DEPENDS *.c ../../examples/opamgt/*.c)
+add_custom_target(opamgt_programs)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} opamgt Threads::Threads)
+  add_dependencies(opamgt_programs ${name})
+endforeach()
