@@ -2,7 +2,6 @@
 
 #include "fabric/policy.h"
 #include "files/saved_state.h"
-#include "wire/opa_smp.h"
 #include "wire/replica.h"
 
 #define PULL_INTERVAL (500 * MILLISECONDS)
@@ -10,14 +9,14 @@
 #define LONGEST_INTERVAL (60 * SECONDS)
 #define IMAGE_LIFE SECONDS
 
-enum { MAX_IMAGE_BYTES = 256 << 20 };
+enum { MOST_PKEYS = 1024, MAX_IMAGE_BYTES = 256 << 20 };
 
 struct replica {
 	struct manager_setup setup;
 	struct loop *loop;
 	struct manager *manager;
 	struct admin *admin;
-	uint16_t pkey_index;
+	int pkey_index; /* of the default partition; -1 if it must be looked up */
 	/* As master */
 	GByteArray *image;
 	uint32_t admin_size;
@@ -127,6 +126,7 @@ static void pulled(void *context, const struct mad_packet *reply)
 
 	if (!reply || reply->length < IB_MAD_SIZE || mad_status(reply->data) ||
 	    !manager_master_lid(replica->manager)) {
+		replica->pkey_index = -1;
 		rest(replica,
 		     replica->copied ? PULL_INTERVAL : replica->interval + replica->interval / 4);
 		return;
@@ -150,18 +150,33 @@ static void pulled(void *context, const struct mad_packet *reply)
 	rest(replica, PULL_INTERVAL);
 }
 
+/* The master chooses where the key goes, and a standby reads no tables of the fabric. */
+static uint16_t default_pkey_index(struct replica *replica)
+{
+	struct mad_port *port = mad_hub_port(replica->setup.hub);
+	uint16_t keys[MOST_PKEYS];
+	size_t count = replica->pkey_index < 0 ? port->ops->read_pkeys(port, keys, MOST_PKEYS) : 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (keys[i] == (PKEY_DEFAULT | PKEY_FULL_MEMBER) ||
+		    (keys[i] == PKEY_DEFAULT && replica->pkey_index < 0))
+			replica->pkey_index = (int)i;
+	return MAX(replica->pkey_index, 0);
+}
+
 static void pull(void *context)
 {
 	struct replica *replica = context;
 	const struct options *options = &manager_policy(replica->manager)->options;
 	struct mad_address to = { manager_master_lid(replica->manager), 1, GSI_QKEY,
-				  .pkey_index = replica->pkey_index, .sl = options->sm_sl };
+				  .sl = options->sm_sl };
 	uint8_t request[IB_MAD_SIZE] = { 0 };
 
 	if (!to.lid) {
 		rest(replica, PULL_INTERVAL);
 		return;
 	}
+	to.pkey_index = default_pkey_index(replica);
 	wire_set(request, MAD_BASE_VERSION, IB_BASE_VERSION);
 	wire_set(request, MAD_CLASS, CLASS_REPLICA);
 	wire_set(request, MAD_CLASS_VERSION, REPLICA_CLASS_VERSION);
@@ -176,16 +191,12 @@ static void pull(void *context)
 		    pulled, replica);
 }
 
-static void identified(void *replica, enum dialect dialect)
-{
-	((struct replica *)replica)->pkey_index = dialect == DIALECT_OPA ? OPA_PKEY_INDEX_FULL : 0;
-}
-
 static void state_changed(void *context, enum sm_state state G_GNUC_UNUSED)
 {
 	struct replica *replica = context;
 
 	replica->copied = replica->serial = 0;
+	replica->pkey_index = -1;
 	mad_request_cancel(&replica->request);
 	rest(replica, PULL_INTERVAL);
 }
@@ -207,8 +218,7 @@ struct replica *replica_new(const struct manager_setup *setup, struct manager *m
 	static const struct mad_service service = { CLASS_REPLICA, REPLICA_CLASS_VERSION,
 						    .oui = OPENIB_OUI,
 						    .methods = MAD_METHOD_BIT(METHOD_GET) };
-	static const struct manager_observer of_manager = { .identified = identified,
-							    .state_changed = state_changed,
+	static const struct manager_observer of_manager = { .state_changed = state_changed,
 							    .published = published };
 	static const struct admin_observer of_admin = { .changed = changed };
 	struct replica *replica = g_new(struct replica, 1);

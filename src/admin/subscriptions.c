@@ -56,13 +56,9 @@ uint16_t home_pkey_at(const struct view *view, unsigned index, uint16_t otherwis
 
 unsigned home_pkey_index(const struct view *view, uint16_t pkey, unsigned otherwise)
 {
-	size_t size;
-	const uint8_t *keys = held_get(view->fabric, view->fabric->home, HELD_PKEYS, &size);
+	int index = held_pkey_index(view->fabric, view->fabric->home, pkey);
 
-	for (size_t i = 0; pkey && i < size / 2; i++)
-		if (wire_get(keys + 2 * i, PKEY_ENTRY) == pkey)
-			return i;
-	return otherwise;
+	return index < 0 ? otherwise : (unsigned)index;
 }
 
 static struct listener *find_listener(const struct client *client, uint32_t qp, enum dialect format)

@@ -62,13 +62,7 @@ bool visit_is_thorough(const struct visit *visit)
 /* Of the manager's own port; -1 if it lacks the key. */
 static int pkey_index(const struct fabric *fabric, uint16_t pkey)
 {
-	size_t size = 0;
-	const uint8_t *keys = held_get(fabric, fabric->home, HELD_PKEYS, &size);
-
-	for (unsigned index = 0; keys && index < size / sizeof pkey; index++)
-		if (wire_get(keys + index * sizeof pkey, PKEY_ENTRY) == (pkey | PKEY_FULL_MEMBER))
-			return (int)index;
-	return -1;
+	return held_pkey_index(fabric, fabric->home, pkey | PKEY_FULL_MEMBER);
 }
 
 static bool begin_visit(struct sweep *sweep, struct reader *reader)

@@ -191,3 +191,14 @@ void held_forget_port(struct fabric *fabric, port_id port)
 	for (int kind = 0; kind < HELD_KINDS; kind++)
 		held_set(fabric, port, kind, NULL, 0);
 }
+
+int held_pkey_index(const struct fabric *fabric, port_id port, uint16_t pkey)
+{
+	size_t size = 0;
+	const uint8_t *keys = held_get(fabric, port, HELD_PKEYS, &size);
+
+	for (size_t index = 0; pkey && keys && index < size / sizeof pkey; index++)
+		if (wire_get(keys + index * sizeof pkey, PKEY_ENTRY) == pkey)
+			return (int)index;
+	return -1;
+}

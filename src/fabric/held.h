@@ -46,4 +46,7 @@ const uint8_t *held_get(const struct fabric *fabric, port_id port, enum held_kin
 void held_set(struct fabric *fabric, port_id port, enum held_kind kind, const void *data,
 	      size_t size);
 
+/* Where the port's table has exactly this P_Key, membership bit included; otherwise -1. */
+int held_pkey_index(const struct fabric *fabric, port_id port, uint16_t pkey);
+
 void held_forget_port(struct fabric *fabric, port_id port);

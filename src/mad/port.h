@@ -50,6 +50,8 @@ struct mad_port_ops {
 	int (*advertise_manager)(struct mad_port *port, bool on);
 	/* Call it off the loop if the loop is real. */
 	void (*close)(struct mad_port *port);
+	/* The start of its P_Key table; returns how many. Slow: not for each packet. */
+	size_t (*read_pkeys)(struct mad_port *port, uint16_t *pkeys, size_t most);
 };
 
 struct mad_port {
@@ -61,4 +63,7 @@ struct mad_port {
 	/* Set by the port's user. The packet lasts for the call. */
 	void (*receive)(void *context, const struct mad_packet *packet);
 	void *context;
+	/* Optional, and called once: the device has gone, and this port will never work again. */
+	void (*lost)(void *context);
+	void *lost_context;
 };

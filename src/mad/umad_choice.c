@@ -5,9 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "mad/memory.h"
 #include "wire/ib_smp.h"
-
-enum { MAX_CANDIDATES = UMAD_MAX_DEVICES * UMAD_CA_MAX_PORTS };
 
 struct candidate {
 	struct umad_endpoint at;
@@ -40,22 +39,26 @@ static struct candidate describe(const umad_port_t *port)
 	return candidate;
 }
 
-static unsigned list_ports(struct candidate *found)
+/* umad_get_cas_names() stops at 32, which a host with virtual functions exceeds. */
+static unsigned list_ports(struct candidate **found)
 {
-	char names[UMAD_MAX_DEVICES][UMAD_CA_NAME_LEN];
-	int devices = umad_get_cas_names(names, UMAD_MAX_DEVICES);
+	struct umad_device_node *devices = umad_get_ca_device_list();
 	unsigned count = 0;
 
-	for (int i = 0; i < devices; i++) {
+	if (devices)
+		umad_sort_ca_device_list(&devices, 0);
+	for (const struct umad_device_node *each = devices; each; each = each->next) {
 		umad_ca_t device;
 
-		if (umad_get_ca(names[i], &device) < 0)
+		if (umad_get_ca(each->ca_name, &device) < 0)
 			continue;
+		*found = must_have(realloc(*found, (count + UMAD_CA_MAX_PORTS) * sizeof **found));
 		for (int number = 0; number < UMAD_CA_MAX_PORTS; number++)
 			if (device.ports[number])
-				found[count++] = describe(device.ports[number]);
+				(*found)[count++] = describe(device.ports[number]);
 		umad_release_ca(&device);
 	}
+	umad_free_ca_device_list(devices);
 	return count;
 }
 
@@ -88,9 +91,9 @@ static const char *objection(const struct candidate *port, struct port_choice ch
 bool umad_choose(struct port_choice choice, struct umad_chosen *chosen,
 		 struct port_refusal *refusal)
 {
-	struct candidate all[MAX_CANDIDATES];
+	struct candidate *all = NULL;
 	const struct candidate *best = NULL;
-	unsigned count = umad_init() < 0 ? 0 : list_ports(all);
+	unsigned count = umad_init() < 0 ? 0 : list_ports(&all);
 
 	port_refusal_add(refusal, "found no InfiniBand or Omni-Path port to use");
 	if (choice.guid)
@@ -107,10 +110,13 @@ bool umad_choose(struct port_choice choice, struct umad_chosen *chosen,
 		else if (!best || all[i].rank > best->rank)
 			best = &all[i];
 	}
-	if (!best)
-		return false;
-	*chosen = (struct umad_chosen){ half(best, true, all, count)->at,
-					half(best, false, all, count)->at, best->guid };
-	refusal->text[0] = '\0';
-	return true;
+	bool found = best;
+
+	if (found) {
+		*chosen = (struct umad_chosen){ half(best, true, all, count)->at,
+						half(best, false, all, count)->at, best->guid };
+		refusal->text[0] = '\0';
+	}
+	free(all);
+	return found;
 }

@@ -60,6 +60,24 @@ static void trim(struct buffer *buffer)
 	make_room(buffer, OPA_MAD_SIZE);
 }
 
+/*
+ * A driver reload or a firmware reset leaves the descriptor open and dead. Older kernels then show
+ * nothing on a read, and refuse a write as they do a bad one; only registering tells for sure.
+ */
+static void check_presence(struct mad_port *port, int fd)
+{
+	if (!port->lost)
+		return;
+	int id = umad_register(fd, CLASS_SM_DIRECTED, 1, 0, NULL);
+
+	if (id >= 0) {
+		umad_unregister(fd, id);
+	} else if (errno == EPIPE || errno == EIO) {
+		port->lost(port->lost_context);
+		port->lost = NULL;
+	}
+}
+
 static void *receive_packets(void *context)
 {
 	struct device *device = context;
@@ -74,7 +92,10 @@ static void *receive_packets(void *context)
 		if (result == -ENOSPC && length > (int)buffer.room) {
 			make_room(&buffer, length);
 		} else if (result < 0 && result != -ETIMEDOUT && result != -EAGAIN) {
-			usleep(1000 * POLL_MS); /* the device has gone: do not spin */
+			loop_enter(port->loop);
+			check_presence(port, device->fd);
+			loop_leave(port->loop);
+			usleep(1000 * POLL_MS);
 		} else if (result >= 0 && length >= MAD_HEADER_SIZE) {
 			struct mad_packet packet = { umad_io_address(buffer.umad),
 						     umad_get_mad(buffer.umad), length,
@@ -138,6 +159,8 @@ static int send_packet(struct mad_port *base, const struct mad_packet *packet, u
 	int failure = result >= 0 ? 0 : errno ? errno : EIO;
 
 	trim(buffer);
+	if (failure && timeout_ms && mad_class_is_sm(agent->mad_class))
+		check_presence(base, agent->fd);
 	return failure;
 }
 
@@ -161,6 +184,20 @@ static int advertise_manager(struct mad_port *base, bool on)
 	return port->issm < 0 ? errno : 0;
 }
 
+static size_t read_pkeys(struct mad_port *base, uint16_t *pkeys, size_t most)
+{
+	const struct umad_endpoint *at = &((struct umad_port_state *)base)->chosen.gsi;
+	umad_port_t port;
+
+	if (umad_get_port(at->device, at->number, &port) < 0)
+		return 0;
+	size_t count = port.pkeys_size < most ? port.pkeys_size : most;
+
+	memcpy(pkeys, port.pkeys, count * sizeof *pkeys);
+	umad_release_port(&port);
+	return count;
+}
+
 static void close_port(struct mad_port *base)
 {
 	struct umad_port_state *port = (struct umad_port_state *)base;
@@ -180,6 +217,7 @@ static bool open_device(struct umad_port_state *port, const struct umad_endpoint
 {
 	struct device *device = &port->devices[port->device_count];
 
+	errno = 0;
 	*device = (struct device){ port, umad_open_port(at->device, at->number) };
 	if (device->fd < 0) {
 		port_refusal_add(
@@ -198,7 +236,8 @@ static bool open_device(struct umad_port_state *port, const struct umad_endpoint
 struct mad_port *umad_port_open(struct loop *loop, struct port_choice choice,
 				struct port_refusal *refusal)
 {
-	static const struct mad_port_ops ops = { join, send_packet, advertise_manager, close_port };
+	static const struct mad_port_ops ops = { join, send_packet, advertise_manager, close_port,
+						 read_pkeys };
 	struct umad_chosen chosen;
 
 	refusal->text[0] = '\0';

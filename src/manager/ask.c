@@ -73,6 +73,11 @@ static bool compose(const struct manager *manager, const struct queued *queued,
 		return false;
 	draft->to.pkey_index = path.hops ? dialect->pkey_index : dialect->local_pkey_index;
 	if (ask->general) {
+		/* `indx0` can give index 0 to a partition that the target is not in. */
+		int index = held_pkey_index(manager->fabric, manager->fabric->home,
+					    PKEY_DEFAULT | PKEY_FULL_MEMBER);
+
+		draft->to.pkey_index = index < 0 ? dialect->pkey_index : index;
 		draft->to.lid = manager->fabric->ports[end].lid;
 		draft->to.qp = 1;
 		draft->to.qkey = GSI_QKEY;

@@ -108,6 +108,19 @@ static void settled(void *context, const struct manager_report *report)
 	kill(getpid(), SIGTERM);
 }
 
+/* Whoever restarts us will open the device anew. Until then a standby can rule. */
+static void port_lost(void *context)
+{
+	struct daemon *daemon = context;
+
+	journal_write(
+		daemon->journal, JOURNAL_ERROR, "local-port",
+		"%s port %u has gone: its driver was unloaded, or the adapter was reset or removed. Start weftd again when it is back",
+		daemon->port->device, daemon->port->number);
+	daemon->exit_code = EXIT_FAILURE;
+	kill(getpid(), SIGTERM);
+}
+
 /* From the loop, so that it stops if the loop does. */
 static void feed_watchdog(void *context)
 {
@@ -142,6 +155,8 @@ static bool start_parts(struct daemon *daemon, const struct policy *policy, GErr
 	static const struct manager_observer observer = { .identified = identified,
 							  .settled = settled };
 
+	daemon->port->lost = port_lost;
+	daemon->port->lost_context = daemon;
 	daemon->hub = mad_hub_new(daemon->port);
 	struct manager_setup setup = { daemon->hub, policy, daemon->journal };
 

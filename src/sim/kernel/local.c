@@ -7,6 +7,8 @@
 struct local_port {
 	struct mad_port port;
 	struct sim_umad *umad;
+	struct sim *sim;
+	port_id at;
 	bool holds_issm;
 };
 
@@ -68,6 +70,16 @@ static int advertise_manager(struct mad_port *port, bool on)
 	return 0;
 }
 
+static size_t read_pkeys(struct mad_port *port, uint16_t *pkeys, size_t most)
+{
+	const struct local_port *local = (struct local_port *)port;
+	size_t count = MIN(sim_port_status(local->sim, local->at).pkey_count, most);
+
+	for (size_t i = 0; i < count; i++)
+		pkeys[i] = sim_pkey_at(local->sim, local->at, i);
+	return count;
+}
+
 static void close_port(struct mad_port *port)
 {
 	advertise_manager(port, false);
@@ -80,13 +92,16 @@ struct mad_port *sim_open_port(struct sim *sim, port_id port)
 	static const struct mad_port_ops ops = { .join = join,
 						 .send = send_packet,
 						 .advertise_manager = advertise_manager,
-						 .close = close_port };
+						 .close = close_port,
+						 .read_pkeys = read_pkeys };
 	struct local_port *local = g_new0(struct local_port, 1);
 
 	local->port = (struct mad_port){ .ops = &ops,
 					 .loop = sim_loop(sim),
 					 .number = sim_fabric(sim)->ports[port].number,
 					 .guid = sim_port_status(sim, port).port_guid };
+	local->sim = sim;
+	local->at = port;
 	g_strlcpy(local->port.device, sim_kernel_device_name(sim), sizeof local->port.device);
 	local->umad = sim_umad_open(sim, port, SIM_SMI | SIM_GSI,
 				    &(struct sim_umad_user){ deliver, NULL, local });

@@ -68,6 +68,8 @@ enum sim_interfaces node_choose_port(struct client *client, unsigned number)
 	if (number >= ports * node_device_count(server))
 		return 0;
 	client->port = node_end_port(server, client->node, number % ports);
+	if (server->options.virtual_function || server->options.ethernet)
+		return SIM_GSI;
 	if (!server->options.split_devices)
 		return SIM_SMI | SIM_GSI;
 	return number < ports ? SIM_GSI : SIM_SMI;
@@ -114,7 +116,8 @@ void node_view(const struct sim_server *server, port_id id, unsigned device, str
 	view->lid = port->lid;
 	view->sm_lid = status.sm_lid;
 	view->capabilities = port->capabilities;
-	if (server->options.split_devices && !device)
+	view->ethernet = server->options.ethernet;
+	if (server->options.virtual_function || (server->options.split_devices && !device))
 		view->capabilities |= CAP_SM_DISABLED;
 	view->prefix = status.gid_prefix;
 	view_tables(server->sim, id, &status, view);

@@ -46,6 +46,7 @@ struct sim_view {
 	uint32_t vendor_id, device_id, revision;
 	uint8_t node_type, port_count, port_number;
 	uint8_t state, physical_state, lmc, sm_sl, subnet_timeout, mtu, mtu_cap, lane_cap;
+	bool ethernet;
 	struct link_mode link;
 	uint32_t lid, sm_lid, capabilities;
 	uint32_t pkey_count, gid_count;

@@ -14,6 +14,8 @@ struct sim_server_options {
 	const char *folder;	 /* private and empty: the socket and each node's sysfs go here */
 	const char *device_name; /* NULL for the dialect's usual one */
 	bool split_devices;	 /* subnet management has a device of its own */
+	bool virtual_function;	 /* no device has it */
+	bool ethernet;		 /* the ports say that this is their link layer */
 	/* Answers the words of a `weft sim` command with text, which the server frees. */
 	char *(*command)(void *context, char **words, GError **error);
 	void *context;

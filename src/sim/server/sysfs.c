@@ -121,7 +121,7 @@ static void put_port(struct tree *tree, const struct sim_view *view)
 	put(tree, folder, "cap_mask", "0x%08x\n", view->capabilities);
 	put(tree, folder, "rate", "%u%s Gb/sec (%uX %s)\n", mbps / 1000, mbps % 1000 ? ".5" : "",
 	    view->link.width, link_speed_name(view->link.speed));
-	put(tree, folder, "link_layer", "InfiniBand\n");
+	put(tree, folder, "link_layer", view->ethernet ? "Ethernet\n" : "InfiniBand\n");
 	put_tables(tree, folder, view);
 }
 

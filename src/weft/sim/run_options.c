@@ -4,6 +4,7 @@
 #include "weft/sim/run.h"
 
 static gboolean omni_path, no_manager, hosts, no_hosts, split_devices, fail_on_breach;
+static gboolean virtual_function, ethernet;
 static char *node, *manager_node, *device_name, *manager, *manager_options;
 static char *log_path, *scenario, *capture;
 static char **faults;
@@ -19,6 +20,9 @@ static const GOptionEntry options[] = {
 	  "What programs call the adapter (mlx5_0, or hfi1_0)", "NAME" },
 	{ "split-devices", 0, 0, G_OPTION_ARG_NONE, &split_devices,
 	  "Offer subnet management only on a second device, smi0", NULL },
+	{ "virtual-function", 0, 0, G_OPTION_ARG_NONE, &virtual_function,
+	  "Offer no subnet management at all", NULL },
+	{ "ethernet", 0, 0, G_OPTION_ARG_NONE, &ethernet, "Show the ports as Ethernet ones", NULL },
 	{ "no-manager", 0, 0, G_OPTION_ARG_NONE, &no_manager, "Start no manager", NULL },
 	{ "manager", 0, 0, G_OPTION_ARG_FILENAME, &manager,
 	  "Start this instead of weftd; it must take -f LOG", "PROGRAM" },
@@ -144,7 +148,10 @@ static enum exit_code run(char **arguments, GError **error)
 			 .loss = loss,
 			 .duplication = duplication,
 			 .hosts = (hosts || !no_manager) && !no_hosts },
-		.server = { .device_name = device_name, .split_devices = split_devices },
+		.server = { .device_name = device_name,
+			    .split_devices = split_devices,
+			    .virtual_function = virtual_function,
+			    .ethernet = ethernet },
 		.topology = arguments[0],
 		.scenario = scenario,
 		.capture = capture,

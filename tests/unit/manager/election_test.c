@@ -1,6 +1,7 @@
 #include "rig.h"
 
 #include "admin/admin.h"
+#include "files/config_files.h"
 
 struct pair {
 	struct rig *rig;
@@ -87,6 +88,37 @@ TEST(a_standby_takes_over_within_two_seconds_with_every_membership)
 
 		tear_down(&pair);
 	}
+}
+
+/* Both managers, but not all hosts, have another partition at index 0. */
+TEST(general_packets_find_the_default_partition_at_any_index)
+{
+	struct pair pair = { rig_of_shape("ft2 4 2 3", &(struct sim_options){ .hosts = true }) };
+	struct text *text = text_from_string(
+		"partitions.conf",
+		"Default=0x7fff, ipoib : ALL, SELF=full;"
+		"a=1, ipoib, indx0 : SELF=full; b=2, ipoib, indx0 : ALL_CAS=full;");
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+	struct policy *policy = policy_new();
+
+	assert_true(partitions_read(policy, text, notes, NULL));
+	policy->options.congestion_control = true;
+	policy->options.sm_priority = 5;
+	pair.first = &pair.rig->first;
+	station_init(&pair.second, pair.rig, rig_port(pair.rig, "node00010"));
+	rig_bring_up(pair.rig, policy);
+	start_with(&pair.second, 1, 1);
+	station_settle(&pair.second);
+	assert_int_not_equal(sim_pkey_at(pair.rig->sim, pair.first->at, 0), 0xffff);
+	assert_int_equal(sim_pkey_at(pair.rig->sim, pair.second.at, 0), 0x8002);
+	assert_int_equal(manager_report(pair.first->manager).unanswered, 0);
+	assert_true(admin_counts(pair.second.admin).memberships >= 12);
+	fabric_each_port(port, sim_fabric(pair.rig->sim))
+		if (port_is_live_end(sim_fabric(pair.rig->sim), port))
+			assert_int_equal(sim_port_status(pair.rig->sim, port).pkey_violations, 0);
+	policy_unref(policy);
+	text_free(text);
+	tear_down(&pair);
 }
 
 /* One of these cables is in the multicast forest, which then differs from a new one. */
@@ -218,6 +250,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_higher_priority_is_handed_the_subnet_with_its_memberships),
 		cmocka_unit_test(a_standby_takes_over_within_two_seconds_with_every_membership),
+		cmocka_unit_test(general_packets_find_the_default_partition_at_any_index),
 		cmocka_unit_test(a_takeover_writes_no_table_even_after_a_repair),
 		cmocka_unit_test(a_busy_master_gets_the_usual_patience),
 		cmocka_unit_test(two_subnets_merge_into_one_with_unique_lids),
