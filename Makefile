@@ -5,7 +5,7 @@ PYTHON ?= /usr/bin/python3
 PEERS = opensm libopensm9 libosmcomp5 libosmvendor5 opa-fm opa-basic-tools opa-fastfabric \
 	prometheus slurmctld slurm-wlm-basic-plugins
 
-.PHONY: all bench demo test test-programs install clean
+.PHONY: all bench fuzz demo test test-programs install clean
 
 all:
 	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCMAKE_INSTALL_PREFIX=$(PREFIX) $(CMAKE_FLAGS) >/dev/null
@@ -27,6 +27,13 @@ test: test-programs
 # BENCH holds topics, topology files and options: see bench/run.py --help.
 bench: test-programs
 	@WEFT_BUILD=$(BUILD) PYTHONPATH=tests/support $(PYTHON) bench/run.py $(BENCH)
+
+# Each target for FUZZ_SECONDS; FUZZ picks some by name, as in FUZZ=sa-requests.
+FUZZ_SECONDS ?= 600
+fuzz:
+	@scripts/install-packages lint
+	@FUZZ_SECONDS=$(FUZZ_SECONDS) $(MAKE) --no-print-directory test BUILD=build/sanitized TESTS="tests/fuzz -k '$(FUZZ)'" \
+		CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS=-O1 -DWEFT_SANITIZE=address,undefined"
 
 install: all
 	cmake --install $(BUILD)

@@ -3,6 +3,10 @@ function(weft_room name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
   add_library(weft_${name} STATIC ${sources})
   target_link_libraries(weft_${name} PUBLIC ${ARGN})
+  # Routing reads no input of its own, and tracing its inner loops would slow every test.
+  if(NOT name STREQUAL route)
+    target_compile_options(weft_${name} PRIVATE ${WEFT_FUZZ_FLAGS})
+  endif()
 endfunction()
 
 # weft_unit_tests(LIBRARY...): one cmocka program for each *_test.c in this folder. The folder's

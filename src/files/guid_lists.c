@@ -75,25 +75,26 @@ static void append(GArray **array, const void *item, unsigned size)
 }
 
 /* As in OpenSM, a line that has no GUID is passed over, and so is whatever follows one. */
-static bool read_guids(GArray **guids, struct text *text, GPtrArray *notes)
+static bool read_guids(GArray **guids, struct text *text, GPtrArray *notes, GError **error)
 {
 	for (char *line; (line = text_next_statement(text));) {
-		g_autoptr(GError) error = NULL;
+		g_autoptr(GError) why = NULL;
 		uint64_t guid;
 
-		if (read_guid(text, &line, &guid, &error))
+		if (read_guid(text, &line, &guid, &why))
 			append(guids, &guid, sizeof(guid));
+		else if (text_pass_over(text, error))
+			config_note(notes, NULL, "%s; the line is skipped", why->message);
 		else
-			config_note(notes, NULL, "%s; the line is skipped", error->message);
+			return false;
 	}
 	return true;
 }
 
-#define GUID_LIST_READER(name, field)                                         \
-	bool name(struct policy *policy, struct text *text, GPtrArray *notes, \
-		  G_GNUC_UNUSED GError **error)                               \
-	{                                                                     \
-		return read_guids(&policy->routing->field, text, notes);      \
+#define GUID_LIST_READER(name, field)                                                         \
+	bool name(struct policy *policy, struct text *text, GPtrArray *notes, GError **error) \
+	{                                                                                     \
+		return read_guids(&policy->routing->field, text, notes, error);               \
 	}
 
 GUID_LIST_READER(root_guids_read, roots)

@@ -55,7 +55,7 @@ bool options_read(struct options *options, struct text *text, GString *skipped, 
 
 		const struct option_row *row = option_find(g_strdelimit(name, "-", '_'));
 
-		if (!row && !check_unknown(text, name, error))
+		if (!row && (!check_unknown(text, name, error) || !text_pass_over(text, error)))
 			return false;
 		if (!row)
 			g_ptr_array_add(unknown, name);

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "fabric/lid_space.h"
+#include "files/config_files.h"
 #include "files/saved_private.h"
-#include "files/text.h"
 #include "wire/smp.h"
 
 #define GUID "0x%016" PRIx64
@@ -192,9 +192,12 @@ static bool read_text(struct saved_state *state, enum state_file file, struct te
 	for (; line; line = text_next_statement(text)) {
 		g_autoptr(GError) failure = NULL;
 
-		if (!files[file].read(state, text, line, &failure) && notes)
-			g_ptr_array_add(notes, g_strconcat(failure->message,
-							   "; the line is ignored", NULL));
+		if (files[file].read(state, text, line, &failure))
+			continue;
+		if (!text_pass_over(text, error))
+			return false;
+		if (notes)
+			config_note(notes, NULL, "%s; the line is ignored", failure->message);
 	}
 	return true;
 }

@@ -340,6 +340,14 @@ bool text_fail_at(const struct text *text, unsigned line, GError **error, const 
 	return false;
 }
 
+bool text_pass_over(struct text *text, GError **error)
+{
+	return ++text->passed_over <= TEXT_MAX_PASSED_OVER ||
+	       text_fail(text, error,
+			 "past the limit of %d lines that make no sense; is it the right file?",
+			 TEXT_MAX_PASSED_OVER);
+}
+
 struct text_shown text_shown(const char *value)
 {
 	struct text_shown shown = { "" };

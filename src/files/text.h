@@ -13,6 +13,7 @@
 
 enum {
 	TEXT_MAX_LINE = 4 << 20, /* a partition may list every port of a subnet on one line */
+	TEXT_MAX_PASSED_OVER = 10000,
 	TEXT_CONFIG_BYTES = 64 << 20,
 	TEXT_TOPOLOGY_BYTES = 512 << 20,
 };
@@ -24,6 +25,7 @@ struct text {
 	unsigned line;	   /* the last one returned, from 1; a reader of `data` may set it */
 	bool unterminated; /* that line ended with the file, which may have been cut short */
 	char *next;
+	unsigned passed_over;
 };
 
 /* Reads a file or a pipe of at most `max_bytes`. A missing one is G_FILE_ERROR_NOENT. */
@@ -52,6 +54,9 @@ bool text_fail(const struct text *text, GError **error, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 bool text_fail_at(const struct text *text, unsigned line, GError **error, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
+
+/* For a reader that goes on after a line it cannot use. Fails once there have been too many. */
+bool text_pass_over(struct text *text, GError **error);
 
 /* A user's value, made short and printable for a message: text_shown(word).text */
 struct text_shown {

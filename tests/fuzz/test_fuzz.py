@@ -1,0 +1,26 @@
+"""A short run of each fuzz target, in the build that has them. FUZZ_SECONDS makes it a long one: see `make fuzz`."""
+import os
+import subprocess
+
+import pytest
+from places import BUILD
+
+FUZZ = BUILD / "fuzz"
+TARGETS = subprocess.check_output([FUZZ], text=True).split() if FUZZ.is_file() else []
+SECONDS = int(os.environ.get("FUZZ_SECONDS", 0))
+
+
+def runs(target):
+    """Seeds count, and always run. Some targets start a manager for each input."""
+    return 20 if "replies" in target or target in ("guid2lid", "guid2mkey", "neighbors", "weft-state") else 300
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_fuzz(target, tmp_path):
+    corpus = BUILD / "corpus" / target if SECONDS else tmp_path
+    corpus.mkdir(parents=True, exist_ok=True)
+    length = [f"-max_total_time={SECONDS}"] if SECONDS else ["-seed=1", f"-runs={runs(target)}"]
+    done = subprocess.run([FUZZ, f"--target={target}", corpus, *length, "-max_len=4096", "-timeout=120",
+                           "-detect_leaks=0",  # leaks are still sought at exit, but not after each input
+                           f"-artifact_prefix={BUILD}/{target}-"], text=True, errors="replace", capture_output=True)
+    assert done.returncode == 0 and "DONE" in done.stderr, done.stderr[-8000:]
