@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "files/topology.h"
+#include "route/groundwork.h"
 #include "route/multicast.h"
 #include "route/quality.h"
 #include "route/update.h"
@@ -13,6 +14,7 @@
 struct run {
 	struct fabric *fabric;
 	struct update *update;
+	struct groundwork *groundwork;
 	GPtrArray *trees; /* one group, of every adapter */
 };
 
@@ -52,7 +54,8 @@ static void step(struct run *run, const char *event, enum update_goal goal)
 					  last ? last->tables : NULL,
 					  run->trees,
 					  last ? last->forest : NULL,
-					  goal };
+					  goal,
+					  .groundwork = run->groundwork };
 
 	fabric_index_lids(run->fabric);
 	double wall = seconds(CLOCK_MONOTONIC), cpu = seconds(CLOCK_PROCESS_CPUTIME_ID);
@@ -74,6 +77,10 @@ static void step(struct run *run, const char *event, enum update_goal goal)
 	puts("}");
 	update_free(last);
 	join_everyone(run);
+	struct fabric *now = fabric_copy(run->fabric);
+
+	run->groundwork = groundwork_new(now, update->tables, NULL);
+	fabric_unref(now);
 }
 
 static port_id pick_cable(const struct fabric *fabric, GRand *random)
@@ -120,6 +127,7 @@ int main(int argc, char **argv)
 	step(&run, "restart", UPDATE_ADOPT);
 	for (long count = strtol(argv[2], NULL, 10); count > 0; count--)
 		try_cable(&run, pick_cable(run.fabric, random));
+	groundwork_free(run.groundwork);
 	update_free(run.update);
 	g_ptr_array_unref(run.trees);
 	fabric_unref(run.fabric);

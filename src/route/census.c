@@ -119,3 +119,52 @@ void census_take(struct dependencies *dependencies, unsigned threads)
 			if (dependencies->owner[lid] != NO_TARGET)
 				count_lane_zero(dependencies, vertex, lid);
 }
+
+static uint32_t degree_of(const struct graph *graph, uint32_t vertex)
+{
+	return graph->vertices[vertex].channels_end - graph->vertices[vertex].channels;
+}
+
+/* Turns only move down, so they can stay in the same array. */
+static void close_up_uses(struct dependencies *dependencies, struct dependencies *old,
+			  const uint32_t *was)
+{
+	const struct graph *graph = dependencies->graph;
+
+	dependencies->uses = old->uses;
+	for (uint32_t in = 0; in < graph->channel_count; in++) {
+		uint32_t next = graph->channels[in].to, first = graph->vertices[next].channels;
+
+		if (degree_of(graph, next) ==
+		    degree_of(old->graph, old->graph->channels[was[in]].to))
+			memmove(dependencies_uses(dependencies, in, first),
+				dependencies_uses(old, was[in], was[first]),
+				degree_of(graph, next) * sizeof *old->uses);
+		else
+			graph_each_channel(out, graph, next)
+				*dependencies_uses(dependencies, in, out) =
+					*dependencies_uses(old, was[in], was[out]);
+	}
+	old->uses = NULL;
+}
+
+void census_carry(struct dependencies *dependencies, struct dependencies *old, const uint32_t *was,
+		  const GArray *moved)
+{
+	const struct graph *graph = dependencies->graph;
+
+	close_up_uses(dependencies, old, was);
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++) {
+		uint32_t before = old->graph->vertex_of[graph->vertices[vertex].row];
+		const uint8_t *row = dependencies_row(dependencies, vertex);
+		bool all = old->doubted_vertices[before] ||
+			   degree_of(graph, vertex) != degree_of(old->graph, before);
+
+		for (uint32_t i = 0; i < (all ? dependencies->tables->top_lid : moved->len); i++) {
+			uint32_t lid = all ? i + 1 : g_array_index(moved, uint32_t, i);
+
+			if (dependencies->ways[vertex][row[lid]] == NO_WAY)
+				check_end(dependencies, vertex, lid, row[lid]);
+		}
+	}
+}

@@ -1,6 +1,7 @@
 #include "route/dependencies.h"
 
 #include "route/census.h"
+#include "route/quality.h"
 
 /* Between levels, which leaves room for channels to be moved in among them. */
 #define RANK_GAP (1ULL << 40)
@@ -36,8 +37,8 @@ static void lay_out(struct dependencies *dependencies)
 				dependencies->owner[graph->targets[id].lid + i] = id;
 }
 
-struct dependencies *dependencies_new(const struct graph *graph, const struct tables *tables,
-				      unsigned threads)
+struct dependencies *dependencies_new_uncounted(const struct graph *graph,
+						const struct tables *tables)
 {
 	struct dependencies *dependencies = g_new(struct dependencies, 1);
 	size_t vertices = graph->vertex_count + 1, channels = graph->channel_count + 1;
@@ -60,6 +61,15 @@ struct dependencies *dependencies_new(const struct graph *graph, const struct ta
 		(struct search){ 0, g_new0(uint32_t, channels), g_new(struct visit, channels),
 				 g_new(uint32_t, channels) };
 	lay_out(dependencies);
+	g_assert(dependencies->turn_count <= UINT32_MAX / 2);
+	return dependencies;
+}
+
+struct dependencies *dependencies_new(const struct graph *graph, const struct tables *tables,
+				      unsigned threads)
+{
+	struct dependencies *dependencies = dependencies_new_uncounted(graph, tables);
+
 	dependencies->uses = g_new0(uint32_t, dependencies->turn_count + 1);
 	census_take(dependencies, threads);
 	return dependencies;
@@ -70,6 +80,8 @@ void dependencies_free(struct dependencies *dependencies)
 	if (!dependencies)
 		return;
 	tables_unref(dependencies->tables);
+	tables_unref(dependencies->spare);
+	g_free(dependencies->loads);
 	g_free(dependencies->ways);
 	g_free(dependencies->owner);
 	g_free(dependencies->doubted_lids);
@@ -84,6 +96,17 @@ void dependencies_free(struct dependencies *dependencies)
 	g_free(dependencies->search->found);
 	g_free(dependencies->search);
 	g_free(dependencies);
+}
+
+uint64_t *dependencies_weigh(const struct dependencies *dependencies, unsigned threads)
+{
+	const struct graph *graph = dependencies->graph;
+	g_autofree uint64_t *by_port = quality_loads(graph->fabric, dependencies->tables, threads);
+	uint64_t *loads = g_new(uint64_t, graph->channel_count + 1);
+
+	for (uint32_t id = 0; id < graph->channel_count; id++)
+		loads[id] = by_port[graph_channel_port(graph, id)];
+	return loads;
 }
 
 uint64_t dependencies_doubted(const struct dependencies *dependencies)
@@ -132,7 +155,7 @@ bool dependencies_rank(struct dependencies *dependencies)
 			}
 		}
 	}
-	return count == graph->channel_count;
+	return dependencies->ranked = count == graph->channel_count;
 }
 
 uint32_t dependencies_port_channel(const struct dependencies *dependencies, port_id port)
@@ -153,6 +176,7 @@ void dependencies_count_trees(struct dependencies *dependencies, const GPtrArray
 	g_autofree struct port_mask *masks = g_new0(struct port_mask, graph->vertex_count + 1);
 
 	dependencies_forgive(dependencies);
+	dependencies->ranked &= !trees || change < 0;
 	for (unsigned group = 0; trees && group < trees->len; group++) {
 		const struct multicast_tree *tree = trees->pdata[group];
 		uint32_t count = 0;
@@ -187,8 +211,10 @@ uint8_t *dependencies_entry(struct dependencies *dependencies, uint32_t vertex, 
 
 	if (!dependencies->tables_copied) {
 		dependencies->tables =
-			tables_resized(shared, shared->switch_count, shared->top_lid);
+			g_steal_pointer(&dependencies->spare)
+				?: tables_resized(shared, shared->switch_count, shared->top_lid);
 		dependencies->tables_copied = true;
+		g_clear_pointer(&dependencies->loads, g_free);
 		tables_unref(shared);
 	}
 	return dependencies_row(dependencies, vertex) + lid;

@@ -20,6 +20,8 @@ struct dependencies {
 	const struct graph *graph;
 	struct tables *tables; /* a reference, which becomes a copy at the first change */
 	bool tables_copied;
+	struct tables *spare; /* that copy, if it has been made ahead of time */
+	uint64_t *loads;      /* dependencies_weigh() before the first change, if known */
 	uint8_t (*ways)[256]; /* [vertex][port]: which of the vertex's channels, or NO_WAY */
 	uint32_t *owner;      /* by LID: a target, or NO_TARGET */
 
@@ -30,8 +32,10 @@ struct dependencies {
 
 	size_t *turn_base; /* by the channel in; add the channel out */
 	size_t turn_count;
-	uint32_t *uses;		/* by turn */
-	uint64_t *ranks;	/* by channel */
+	uint32_t *uses;	 /* by turn */
+	uint64_t *ranks; /* by channel */
+	bool ranked;	 /* they order every turn that is counted */
+	GArray *journal; /* if not NULL, gets 2 * turn for a use more, and + 1 for one less */
 	GArray *held, *refused; /* size_t: turns */
 	uint64_t effort;	/* turns looked at in searches so far */
 	uint64_t most_effort;	/* beyond which turns are refused without a search */
@@ -45,6 +49,13 @@ struct dependencies {
 struct dependencies *dependencies_new(const struct graph *graph, const struct tables *tables,
 				      unsigned threads);
 void dependencies_free(struct dependencies *dependencies);
+
+/* The same with no census, and so no `uses`. */
+struct dependencies *dependencies_new_uncounted(const struct graph *graph,
+						const struct tables *tables);
+
+/* By channel, how many working routes between hosts take it. Use g_free(). */
+uint64_t *dependencies_weigh(const struct dependencies *dependencies, unsigned threads);
 
 /* How many entries led nowhere or to the wrong port, as counted. */
 uint64_t dependencies_doubted(const struct dependencies *dependencies);
@@ -105,8 +116,13 @@ static inline enum turn_state dependencies_state(const struct dependencies *depe
 static inline void dependencies_count(struct dependencies *dependencies, uint32_t in, uint32_t out,
 				      int change)
 {
-	if (in != NO_CHANNEL && out != NO_CHANNEL)
-		*dependencies_uses(dependencies, in, out) += change;
+	if (in == NO_CHANNEL || out == NO_CHANNEL)
+		return;
+	uint32_t note = 2 * (dependencies->turn_base[in] + out) + (change < 0);
+
+	*dependencies_uses(dependencies, in, out) += change;
+	if (dependencies->journal)
+		g_array_append_val(dependencies->journal, note);
 }
 
 static inline uint8_t *dependencies_row(const struct dependencies *dependencies, uint32_t vertex)

@@ -1,7 +1,5 @@
 #include "route/draft.h"
 
-#include "route/quality.h"
-
 struct draft *draft_new(struct dependencies *dependencies, unsigned threads)
 {
 	struct draft *draft = g_new(struct draft, 1);
@@ -9,6 +7,9 @@ struct draft *draft_new(struct dependencies *dependencies, unsigned threads)
 	*draft = (struct draft){ dependencies, threads,
 				 .goals = g_array_new(false, false, sizeof(struct block_goal)),
 				 .blocks = g_byte_array_new() };
+	if (dependencies->loads)
+		draft->loads = g_memdup2(dependencies->loads, (dependencies->graph->channel_count +
+							       1) * sizeof *draft->loads);
 	return draft;
 }
 
@@ -19,7 +20,8 @@ void draft_free(struct draft *draft)
 	g_free(draft->touched);
 	g_array_unref(draft->goals);
 	g_byte_array_unref(draft->blocks);
-	g_free(draft->uses);
+	if (draft->ranks)
+		g_array_unref(g_steal_pointer(&draft->dependencies->journal));
 	g_free(draft->ranks);
 	g_free(draft->loads);
 	g_free(draft);
@@ -35,8 +37,7 @@ void draft_touch(struct draft *draft, uint32_t vertex, uint32_t lid)
 		g_assert(!dependencies->held->len);
 		dependencies_forgive(draft->dependencies);
 		draft->touched = g_malloc0(dependencies->graph->vertex_count * blocks);
-		draft->uses = g_memdup2(dependencies->uses,
-					(dependencies->turn_count + 1) * sizeof *draft->uses);
+		draft->dependencies->journal = g_array_new(false, false, sizeof(uint32_t));
 		draft->ranks = g_memdup2(dependencies->ranks, (dependencies->graph->channel_count +
 							       1) * sizeof *draft->ranks);
 	}
@@ -59,16 +60,8 @@ void draft_set(struct draft *draft, uint32_t vertex, uint32_t lid, unsigned port
 
 uint64_t *draft_loads(struct draft *draft)
 {
-	const struct graph *graph = draft->dependencies->graph;
-
-	if (draft->loads)
-		return draft->loads;
-	g_autofree uint64_t *by_port =
-		quality_loads(graph->fabric, draft->dependencies->tables, draft->threads);
-
-	draft->loads = g_new(uint64_t, graph->channel_count + 1);
-	for (uint32_t id = 0; id < graph->channel_count; id++)
-		draft->loads[id] = by_port[graph_channel_port(graph, id)];
+	if (!draft->loads)
+		draft->loads = dependencies_weigh(draft->dependencies, draft->threads);
 	return draft->loads;
 }
 
@@ -103,9 +96,14 @@ GArray *draft_take_back(struct draft *draft, GPtrArray *storage)
 		g_array_index(draft->goals, struct block_goal, count++) = goal;
 	}
 	if (draft->touched) {
-		g_free(dependencies->uses);
+		g_autoptr(GArray) journal = g_steal_pointer(&dependencies->journal);
+
+		for (unsigned i = 0; i < journal->len; i++) {
+			uint32_t note = g_array_index(journal, uint32_t, i);
+
+			dependencies->uses[note / 2] += note % 2 ? +1 : -1;
+		}
 		g_free(dependencies->ranks);
-		dependencies->uses = g_steal_pointer(&draft->uses);
 		dependencies->ranks = g_steal_pointer(&draft->ranks);
 	}
 	return g_array_set_size(draft->goals, count);

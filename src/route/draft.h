@@ -15,9 +15,8 @@ struct draft {
 	uint8_t *touched;   /* [vertex * blocks + block] */
 	GArray *goals;	    /* struct block_goal: those touched */
 	GByteArray *blocks; /* what they held */
-	uint32_t *uses;	    /* as before the first change */
-	uint64_t *ranks;
-	uint64_t *loads; /* by channel; NULL until asked for */
+	uint64_t *ranks;    /* as before the first change */
+	uint64_t *loads;    /* by channel; NULL until asked for */
 };
 
 struct draft *draft_new(struct dependencies *dependencies, unsigned threads);

@@ -8,8 +8,7 @@
 
 #include "route/parallel.h"
 
-/* A longer route counts as dead. */
-enum { MOST_HOPS = 64, BATCH = 256 };
+enum { BATCH = 256 };
 
 struct host {
 	const char *name;
@@ -110,7 +109,7 @@ static void gauge_clear(struct gauge *gauge)
 static inline int follow(const struct gauge *gauge, uint32_t at, const struct host *to,
 			 port_id *route)
 {
-	for (int hops = 0; hops < MOST_HOPS && to->lid && at != NO_NODE; hops++) {
+	for (int hops = 0; hops < QUALITY_MOST_HOPS && to->lid && at != NO_NODE; hops++) {
 		unsigned port = tables_port(gauge->tables, at, to->lid);
 
 		if (at == to->at && port == to->port)
@@ -132,7 +131,7 @@ static void load_leaf(const struct gauge *gauge, struct weigher *weigher, uint32
 	const uint32_t *beyond = gauge->beyond + leaf.port0;
 	struct junction(*junctions)[BATCH] = weigher->junctions;
 	uint64_t *loads = weigher->loads + leaf.port0;
-	port_id route[MOST_HOPS];
+	port_id route[QUALITY_MOST_HOPS];
 
 	for (uint32_t i = 0; i < count; i++) {
 		unsigned port = tables_port(&tables, at, hosts[i].lid);
@@ -144,7 +143,7 @@ static void load_leaf(const struct gauge *gauge, struct weigher *weigher, uint32
 		if (G_UNLIKELY(!junction->routes)) {
 			int hops = follow(gauge, beyond[port], &hosts[i], route);
 
-			junction->arrives = hops >= 0 && hops + 1 < MOST_HOPS;
+			junction->arrives = hops >= 0 && hops + 1 < QUALITY_MOST_HOPS;
 			weigher->met[weigher->met_count++] = beyond[port] * BATCH + i;
 		}
 		junction->routes += leaf.hosts;
@@ -157,7 +156,7 @@ static void load_batch(void *context, uint32_t batch, unsigned thread)
 	struct gauge *gauge = context;
 	struct weigher weigher = gauge->weighers[thread];
 	const struct host *hosts = &g_array_index(gauge->hosts, struct host, batch * BATCH);
-	port_id route[MOST_HOPS];
+	port_id route[QUALITY_MOST_HOPS];
 
 	if (!weigher.loads)
 		weigher = gauge->weighers[thread] = (struct weigher){
@@ -219,7 +218,7 @@ static void play_pattern(void *context, uint32_t pattern, unsigned thread G_GNUC
 	const struct host *hosts = (const struct host *)gauge->hosts->data;
 	size_t count = gauge->hosts->len;
 	g_autofree uint32_t *flows = g_new0(uint32_t, gauge->port_count);
-	g_autofree port_id *routes = g_new(port_id, count * MOST_HOPS);
+	g_autofree port_id *routes = g_new(port_id, count * QUALITY_MOST_HOPS);
 	g_autofree int *lengths = g_new(int, count);
 	port_id *route = routes;
 	double sum = 0;

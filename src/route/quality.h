@@ -11,6 +11,9 @@ struct quality {
 	double shift; /* the same in cyclic shifts of the hosts, sorted by description */
 };
 
+/* A route of this many hops from switch to switch counts as dead. */
+enum { QUALITY_MOST_HOPS = 64 };
+
 /* The published figures are means over this many patterns. */
 enum { QUALITY_PATTERNS = 200 };
 

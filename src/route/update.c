@@ -229,6 +229,7 @@ struct update *update_routes(const struct update_request *request)
 	struct updater updater = { request, update, graph_new(request->fabric),
 				   request->policy ? request->policy->threads : 0 };
 
+	updater.groundwork = request->groundwork;
 	update->notes = g_ptr_array_new_with_free_func(g_free);
 	update->storage = g_ptr_array_new_with_free_func(g_free);
 	updater.transition.waves = g_array_new(false, false, sizeof(struct wave));
@@ -248,6 +249,7 @@ struct update *update_routes(const struct update_request *request)
 	else
 		forest_unref(g_steal_pointer(&update->forest));
 
+	groundwork_free(updater.groundwork);
 	dependencies_free(updater.transition.dependencies);
 	g_array_unref(updater.transition.waves);
 	g_ptr_array_unref(updater.reserved);

@@ -14,6 +14,7 @@
 #include "route/route.h"
 
 struct forest;
+struct groundwork;
 struct multicast_tree;
 
 enum update_goal {
@@ -38,6 +39,8 @@ struct update_request {
 	/* Without a `forest`: ports of another manager's trees, to be kept if they can be; or NULL.
 	 */
 	const struct multicast_tree *found;
+	/* Saves time and changes nothing (route/groundwork.h); may be NULL. The update frees it. */
+	struct groundwork *groundwork;
 };
 
 struct table_write {

@@ -12,6 +12,10 @@ bool updater_route_afresh(struct updater *updater)
 
 	if (updater->routing)
 		return updater->fresh;
+	/* Routing needs the memory. */
+	groundwork_free(g_steal_pointer(&updater->groundwork));
+	if (updater->transition.dependencies)
+		tables_unref(g_steal_pointer(&updater->transition.dependencies->spare));
 	struct routing *routing = route_fabric(request->fabric, request->policy, request->progress);
 
 	updater->routing = routing;

@@ -61,8 +61,13 @@ void updater_count_trees(struct updater *updater, const GPtrArray *trees)
 bool updater_start_plan(struct updater *updater, bool whole_forest)
 {
 	forget_plan(updater);
+	struct dependencies *inherited =
+		updater->groundwork
+			? groundwork_inherit(updater->groundwork, updater->graph, updater->in_force)
+			: NULL;
+
 	updater->transition.dependencies =
-		dependencies_new(updater->graph, updater->in_force, updater->threads);
+		inherited ?: dependencies_new(updater->graph, updater->in_force, updater->threads);
 	if (whole_forest) {
 		updater_count_trees(updater, updater->reserved);
 		if (dependencies_rank(updater->transition.dependencies))
@@ -111,8 +116,10 @@ static bool judge_with(struct updater *updater, struct forest *forest)
 	forest_unref(update->forest);
 	verdict_free(update->verdict);
 	update->forest = forest;
-	update->verdict = updater_judge(updater, updater->transition.dependencies->tables,
-					(struct verify_options){ trees });
+	update->verdict = updater_judge(
+		updater, updater->transition.dependencies->tables,
+		(struct verify_options){
+			trees, .memo = updater->groundwork ? updater->groundwork->memo : NULL });
 	return update->verdict->safe;
 }
 
@@ -124,7 +131,8 @@ bool updater_conclude(struct updater *updater)
 	struct update *update = updater->update;
 
 	updater_count_trees(updater, NULL);
-	judge_with(updater, dependencies_rank(dependencies)
+	/* Ranks that had room for the last forest let it be kept without a search. */
+	judge_with(updater, dependencies->ranked || dependencies_rank(dependencies)
 				    ? forest_new(dependencies, request->trees, updater->previous)
 				    : forest_new_reserved(dependencies));
 	/* A forest is grown as if its packets kept to lane 0, which they need not do. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "route/forest.h"
+#include "route/groundwork.h"
 #include "route/repair.h"
 #include "route/transition.h"
 #include "route/verify.h"
@@ -17,6 +18,7 @@ struct updater {
 	GPtrArray *pruned;	 /* the trees in force, less the update's `prune_first` */
 	const struct multicast_tree *previous; /* the last forest's ports, or those found */
 	bool cyclic;			       /* the tables in force are, if taken as one lane */
+	struct groundwork *groundwork;	       /* NULL once it is of no more use */
 	struct transition transition;
 	struct routing *routing; /* NULL until a fresh one is needed */
 	struct tables *fresh;	 /* its tables, at that size */

@@ -91,7 +91,7 @@ static void find_owners(struct inspection *it)
 	}
 }
 
-static void survey(struct inspection *it)
+void inspection_begin(struct inspection *it)
 {
 	const struct fabric *fabric = it->fabric;
 
@@ -110,6 +110,17 @@ static void survey(struct inspection *it)
 	}
 	find_parts(it);
 	find_owners(it);
+	it->all = turn_set_new(it);
+}
+
+void inspection_end(struct inspection *it)
+{
+	g_free(it->all.bits);
+	g_free(it->doubted);
+	g_free(it->owner);
+	g_array_unref(it->destinations);
+	g_free(it->beyond);
+	g_free(it->switches);
 }
 
 static void count_dead_members(struct inspection *it)
@@ -150,11 +161,11 @@ struct verdict *verify_tables(const struct fabric *fabric, const struct tables *
 	it.threads = fabric->switch_count * tables->stride < FEW_ENTRIES
 			     ? 1
 			     : parallel_threads(it.options.threads);
-	survey(&it);
-	it.all = turn_set_new(&it);
+	inspection_begin(&it);
+	verdict->recalled = !tables->lanes && inspection_recall(&it);
 	if (tables->lanes)
 		inspection_trace(&it, (struct trace_order){ .every_lid = true, .all = &it.all });
-	else
+	else if (!verdict->recalled)
 		inspection_scan(&it);
 	inspection_add_trees(&it);
 
@@ -168,12 +179,7 @@ struct verdict *verify_tables(const struct fabric *fabric, const struct tables *
 	verdict->safe = !verdict->cyclic && !verdict->dead_members &&
 			verdict->dead + verdict->dead_sw == verdict->severed;
 
-	g_free(it.all.bits);
-	g_free(it.doubted);
-	g_free(it.owner);
-	g_array_unref(it.destinations);
-	g_free(it.beyond);
-	g_free(it.switches);
+	inspection_end(&it);
 	return verdict;
 }
 

@@ -9,6 +9,7 @@
 #include "fabric/tables.h"
 
 struct port_groups;
+struct verify_memo;
 
 struct verify_options {
 	const GPtrArray *trees; /* struct multicast_tree, or NULL in it; they travel with SL 0 */
@@ -16,6 +17,7 @@ struct verify_options {
 	const struct tables *mixed_with;  /* for loops: any entry may come from these instead */
 	bool ignore_dead_ends;		  /* count nothing dead, as while tables are written */
 	unsigned threads;		  /* 0 for one a processor */
+	struct verify_memo *memo; /* saves time, once, and changes no verdict; may be NULL */
 };
 
 enum dead_reason {
@@ -59,6 +61,8 @@ struct verdict {
 	bool cyclic; /* any of the three, or a deadlock that needs routes which end nowhere, LIDs
 			that nobody has, or what the options add */
 
+	bool recalled; /* the memo was of use */
+
 	/* If cyclic: a short loop, of the first of those kinds that there is. */
 	struct loop_step *steps;
 	uint32_t step_count;
@@ -72,6 +76,13 @@ struct verdict {
 struct verdict *verify_tables(const struct fabric *fabric, const struct tables *tables,
 			      const struct verify_options *options);
 void verdict_free(struct verdict *verdict);
+
+/*
+ * What the verifier needs to judge tables like these, on this fabric or what is left of it, without
+ * following every entry. It holds on to both, and neither may change. NULL if it would be no help.
+ */
+struct verify_memo *verify_memo_new(const struct fabric *fabric, const struct tables *tables);
+void verify_memo_free(struct verify_memo *memo);
 
 /* A few words for the log, such as "12 pairs have no route". Free them with g_free(). */
 char *verdict_summary(const struct verdict *verdict);

@@ -52,6 +52,10 @@ static inline uint32_t inspection_beyond(const struct inspection *it, uint32_t a
 	return port <= here->port_count ? it->beyond[here->port0 + port] : NO_NODE;
 }
 
+/* Surveys the fabric, and makes room for `all`. */
+void inspection_begin(struct inspection *it);
+void inspection_end(struct inspection *it);
+
 struct turn_set turn_set_new(const struct inspection *it);
 
 static inline uint64_t *turn_set_mask(const struct turn_set *set, port_id port, unsigned lane,
@@ -76,6 +80,12 @@ struct port_mask inspection_choices(const struct inspection *it, uint32_t at, ui
 /* For one lane: adds every entry's turns to `all`, and doubts those whose entries lead nowhere. */
 void inspection_scan(struct inspection *it);
 void inspection_add_trees(struct inspection *it);
+
+/* The same as a scan, but from the options' memo. False, with nothing done, if that is no help. */
+bool inspection_recall(struct inspection *it);
+
+/* For an entry that leads to no switch: doubts the LID's owner, unless it leads there. */
+void inspection_check_delivery(struct inspection *it, uint32_t at, uint32_t lid, unsigned port);
 
 /* Follows routes one by one. Each set that is not NULL gets the turns of those it is named for. */
 struct trace_order {

@@ -25,7 +25,7 @@ static const uint8_t *row_of(const struct scan *scan, const struct tables *table
 	return at < tables->switch_count ? tables_row(tables, at) : scan->missing_row;
 }
 
-static void check_delivery(struct inspection *it, uint32_t at, uint32_t lid, unsigned port)
+void inspection_check_delivery(struct inspection *it, uint32_t at, uint32_t lid, unsigned port)
 {
 	uint32_t owner = it->owner[lid];
 
@@ -69,7 +69,7 @@ static void scan_row(const struct scan *scan, struct tally *tally, uint32_t at, 
 		if (G_LIKELY(next))
 			tally->taken[port][next[lid]] = 1;
 		else if (scan->first == it->tables)
-			check_delivery(it, at, lid, port);
+			inspection_check_delivery(it, at, lid, port);
 	}
 	port_mask_each(port, &here->to_switches) {
 		const struct inspected_switch *next = &it->switches[it->beyond[here->port0 + port]];

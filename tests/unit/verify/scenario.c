@@ -1,6 +1,7 @@
 #include "support/unit.h"
 
 #include "route/forest.h"
+#include "route/groundwork.h"
 #include "scenario.h"
 
 struct scenario *scenario_new(const char *shape, const struct shape_options *options, unsigned lmc,
@@ -38,6 +39,7 @@ void scenario_free(struct scenario *scenario)
 	tables_unref(scenario->tables);
 	g_rand_free(scenario->random);
 	fabric_unref(scenario->fabric);
+	fabric_unref(scenario->then);
 	g_free(scenario);
 }
 
@@ -190,6 +192,31 @@ static void write_trees(struct scenario *scenario)
 	}
 }
 
+/* Groundwork must make no difference to a single write. */
+static void compare_prepared(struct scenario *scenario, struct update_request request)
+{
+	const struct update *plain = scenario->update;
+
+	request.groundwork = groundwork_new(scenario->then, request.in_force, NULL);
+	struct update *prepared = update_routes(&request);
+
+	assert_true(forest_equal(prepared->forest, plain->forest));
+	assert_int_equal(prepared->balance_owed, plain->balance_owed);
+	assert_int_equal(prepared->wave_count, plain->wave_count);
+	for (uint32_t wave = 0; wave < plain->wave_count; wave++) {
+		const struct table_write *a = plain->waves[wave].writes;
+		const struct table_write *b = prepared->waves[wave].writes;
+
+		assert_int_equal(prepared->waves[wave].count, plain->waves[wave].count);
+		for (uint32_t i = 0; i < plain->waves[wave].count; i++) {
+			assert_true(a[i].switch_index == b[i].switch_index &&
+				    a[i].block == b[i].block);
+			assert_memory_equal(a[i].ports, b[i].ports, LFT_BLOCK_LIDS);
+		}
+	}
+	update_free(prepared);
+}
+
 const struct update *scenario_update(struct scenario *scenario, enum update_goal goal)
 {
 	struct tables *before = scenario->tables;
@@ -197,9 +224,15 @@ const struct update *scenario_update(struct scenario *scenario, enum update_goal
 					  scenario->trees,  scenario->forest,  goal };
 
 	fabric_index_lids(scenario->fabric);
+	bool verified = scenario->update && before && scenario->update->tables == before;
+
 	update_free(scenario->update);
 	const struct update *update = scenario->update = update_routes(&request);
 
+	if (verified)
+		compare_prepared(scenario, request);
+	fabric_unref(scenario->then);
+	scenario->then = fabric_copy(scenario->fabric);
 	if (!update->tables)
 		return update;
 	assert_int_equal(update->cold, !before);

@@ -15,6 +15,7 @@ struct scenario {
 	struct forest *forest;
 	GPtrArray *trees;
 	GArray *members[SCENARIO_GROUPS]; /* struct multicast_member */
+	struct fabric *then;		  /* as it was at the last update */
 	struct update *update;		  /* the last one */
 };
 
