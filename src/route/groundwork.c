@@ -1,6 +1,7 @@
 #include "route/groundwork.h"
 
 #include "route/census.h"
+#include "route/dependencies.h"
 #include "route/quality.h"
 #include "route/verify.h"
 

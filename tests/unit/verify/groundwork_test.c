@@ -1,6 +1,7 @@
 /* The shortcuts that groundwork allows, each against the result that is worked out in full. */
 #include "support/unit.h"
 
+#include "route/dependencies.h"
 #include "route/groundwork.h"
 #include "scenario.h"
 
