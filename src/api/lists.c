@@ -43,12 +43,22 @@ const struct table_shape link_list = {
 	},
 };
 
-static const char *type_of(const struct node *node)
+const char *node_type_name(const struct node *node)
 {
 	return node->type == NODE_SWITCH   ? "switch"
 	       : node->type == NODE_ROUTER ? "router"
 	       : node_is_host(node)	   ? "adapter"
 					   : "aggregation";
+}
+
+const char *link_state_name(const struct fabric *fabric, port_id port)
+{
+	unsigned shunned = fabric->ports[port].shunned;
+
+	return !link_is_active(fabric, port) ? "inactive"
+	       : shunned & SHUN_DRAINED	     ? "drained"
+	       : shunned		     ? "flapping"
+					     : "active";
 }
 
 void list_nodes(const struct snapshot *snapshot, struct table *table)
@@ -64,7 +74,7 @@ void list_nodes(const struct snapshot *snapshot, struct table *table)
 		node_each_port(port, node)
 			active += fabric->ports[port].state == PORT_ACTIVE;
 		table_guid(table, node->guid);
-		table_string(table, type_of(node));
+		table_string(table, node_type_name(node));
 		table_number(table, end->lid);
 		table_number(table, node->port_count);
 		table_number(table, active);
@@ -129,10 +139,7 @@ void list_links(const struct snapshot *snapshot, node_id only, struct table *tab
 		table_number(table, link_mbps(port->link));
 		table_number(table, mtu_bytes(port->mtu));
 		table_flag(table, link_is_degraded(fabric, id));
-		table_string(table, !link_is_active(fabric, id)	   ? "inactive"
-				    : port->shunned & SHUN_DRAINED ? "drained"
-				    : port->shunned		   ? "flapping"
-								   : "active");
+		table_string(table, link_state_name(fabric, id));
 	}
 	for (node_id id = 0; id < fabric->node_count; id++)
 		g_free(names[id]);

@@ -90,7 +90,7 @@ static bool serve_page(struct stage *stage, const sigset_t *stops, GError **erro
 	loop_enter(stage->loop);
 	g_autofree char *token = g_strdup_printf(
 		"%016" PRIx64 "%016" PRIx64, loop_random(stage->loop), loop_random(stage->loop));
-	bool moving = sim_fault_line(stage->sim, "traffic random", error);
+	bool moving = sim_fault_line(stage->sim, "traffic random 22%", error);
 
 	loop_leave(stage->loop);
 	struct api_door_setup setup = { .listen = port ? port : "0", .token = token };
