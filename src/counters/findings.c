@@ -12,9 +12,13 @@ enum { KEPT_OF_A_KIND = 1000, LOGGED_OF_A_KIND = 20 };
 #define ERROR_MEMORY 600.0
 #define FALL_MEMORY 3600.0
 
+/* Congestion comes and goes with the jobs, so the log hears of a port's trouble only this often. */
+#define NEWS_AGAIN G_TIME_SPAN_HOUR
+
 struct watch {
 	uint64_t node_guid;
 	int64_t since[FINDINGS]; /* 0 while it does not hold */
+	int64_t told[FINDINGS];
 	double errors, falls;
 	double calm_seconds, errors_a_minute; /* since errors last rose, and how fast they did */
 	enum counter commonest;
@@ -162,7 +166,7 @@ static bool judge(struct drawing *drawing, struct watch *watch, port_id port)
 			     (watch->since[kind] ? kinds[kind].ends : kinds[kind].begins);
 
 		watch->since[kind] = found ? finding.since_unix_us : 0;
-		holds |= found;
+		holds |= found || image->unix_us - watch->told[kind] < NEWS_AGAIN;
 		if (found && port_node(drawing->fabric, port)->present)
 			g_array_append_val(image->findings, finding);
 	}
@@ -177,6 +181,8 @@ static void examine(struct drawing *drawing, port_id port)
 	uint64_t guid = port_node(drawing->fabric, port)->guid;
 	enum counter commonest;
 
+	if (!drawing->fabric->ports[port].number)
+		return;
 	if (!watch || watch->node_guid != guid) {
 		if (!errors_of(image, port, &commonest) && !falls_of(image, port) &&
 		    rate_lost(drawing->fabric, port) == 0 &&
@@ -243,6 +249,18 @@ static void finding_clear(void *finding)
 	g_free(((struct finding *)finding)->text);
 }
 
+static bool is_news(const struct drawing *drawing, const struct finding *finding)
+{
+	struct watch *watch =
+		g_hash_table_lookup(drawing->findings->watches, GUINT_TO_POINTER(finding->port));
+	int64_t now = drawing->image->unix_us;
+
+	if (finding->since_unix_us != now || now - watch->told[finding->kind] < NEWS_AGAIN)
+		return false;
+	watch->told[finding->kind] = now;
+	return true;
+}
+
 static void put_into_words(struct drawing *drawing)
 {
 	GArray *all = drawing->image->findings;
@@ -252,13 +270,13 @@ static void put_into_words(struct drawing *drawing)
 	for (unsigned i = 0; i < all->len; i++) {
 		struct finding finding = g_array_index(all, struct finding, i);
 		enum finding_kind kind = finding.kind;
+		bool tell = is_news(drawing, &finding) && news[kind]++ < LOGGED_OF_A_KIND;
 
 		if (count[kind]++ >= KEPT_OF_A_KIND)
 			continue;
 		finding.text = describe(drawing, &finding);
 		g_array_index(all, struct finding, kept++) = finding;
-		if (finding.since_unix_us == drawing->image->unix_us &&
-		    news[kind]++ < LOGGED_OF_A_KIND)
+		if (tell)
 			add_remark(drawing, kinds[kind].level, kinds[kind].journal_kind,
 				   g_strdup(finding.text));
 	}

@@ -327,6 +327,8 @@ unsigned pa_fabric_info(struct pa_query *query)
 	return 0;
 }
 
+/* Stock clients ask nothing by virtual fabric unless lanes are said to be read, even a single one.
+ */
 unsigned pa_config(struct pa_query *query)
 {
 	const struct options *options = &manager_current(query->pa->setup.manager)->policy->options;
@@ -341,7 +343,7 @@ unsigned pa_config(struct pa_query *query)
 		{ PA_CONFIG_FREEZES, PA_FROZEN_IMAGES },
 		{ PA_CONFIG_LEASE, PA_LEASE_SECONDS },
 		{ PA_CONFIG_FLAGS,
-		  PA_PM_CLEARS_ERRORS | (latest->lanes ? PA_PM_READS_LANES : 0) |
+		  PA_PM_CLEARS_ERRORS | PA_PM_READS_LANES |
 			  (options->perfmgr_ignore_cas ? 0 : PA_PM_READS_ADAPTERS) },
 		{ PA_CONFIG_MEMORY, PA_KEPT_IMAGES * (sheet_bytes(&latest->totals) +
 						      query->image->snapshot->fabric->port_count *

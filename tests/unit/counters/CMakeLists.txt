@@ -1,0 +1,1 @@
+weft_unit_tests(weft_counters manager_test_helpers)
