@@ -40,6 +40,10 @@ void api_listen(struct api *api, struct api_door *door);
 /* After the routes have been added and the listeners made. */
 void api_start(struct api *api);
 
+/* From any thread. What a manager knew as master goes stale once it stands by, and is not served.
+ */
+void api_set_standby(struct api *api, bool standby);
+
 #define API_SOCKET_VARIABLE "WEFT_SOCKET"
 #define API_SOCKET_FOLDER "/run/weft"
 

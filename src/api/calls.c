@@ -4,6 +4,7 @@
 
 #include "api/door.h"
 #include "api/private.h"
+#include "api/vitals.h"
 #include "files/text.h"
 
 enum { MOST_WAITING = 256, CACHE_ENTRIES = 64, CACHE_BYTES = 64 << 20 };
@@ -251,6 +252,19 @@ static GThreadPool *queue_of(const struct job *job)
 								     : QUEUE_QUICK];
 }
 
+/* A stream holds none, since it would keep an old one alive for days. */
+static bool take_snapshot(struct job *job, GError **error)
+{
+	bool standby = vitals_standby(job->call.api->vitals);
+
+	if (!standby && !(job->route->traits & API_STREAM))
+		job->call.snapshot = manager_snapshot(job->call.parts->manager);
+	return job->call.snapshot || job->route->traits & (API_EARLY | API_STREAM) ||
+	       api_fail(error, API_UNAVAILABLE, "%s; `weft status` says more",
+			standby ? "this manager is not the master, which alone knows the fabric"
+				: "the manager has not read the fabric yet");
+}
+
 static bool prepare(struct job *job, struct evhttp_request *request, GError **error)
 {
 	const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
@@ -277,11 +291,8 @@ static bool prepare(struct job *job, struct evhttp_request *request, GError **er
 		job->body = g_bytes_new(evbuffer_pullup(input, -1), evbuffer_get_length(input));
 	}
 	job->call.type = job->route->type ? job->route->type : "application/json";
-	if (!(job->route->traits & API_STREAM))
-		job->call.snapshot = manager_snapshot(job->call.parts->manager);
-	if (!job->call.snapshot && !(job->route->traits & (API_EARLY | API_STREAM)))
-		return api_fail(error, API_UNAVAILABLE,
-				"the manager has not read the fabric yet; `weft status` says more");
+	if (!take_snapshot(job, error))
+		return false;
 	return g_thread_pool_unprocessed(queue_of(job)) < MOST_WAITING ||
 	       api_fail(error, API_UNAVAILABLE, "too many requests are waiting; try again later");
 }

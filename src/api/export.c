@@ -15,6 +15,10 @@ static void write_ibnetdiscover(const struct snapshot *snapshot, GString *out)
 
 	topology_write(snapshot->fabric, stream);
 	fclose(stream);
+	/* As the stock program does: beyond ASCII there are more codes that steer a terminal. */
+	for (size_t i = 0; i < size; i++)
+		if (text[i] & 0x80)
+			text[i] = ' ';
 	g_string_append_len(out, text, (ssize_t)size);
 }
 

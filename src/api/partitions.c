@@ -312,24 +312,24 @@ const struct api_route partition_routes[] = {
 	{ "GET", "/api/v1/partitions/{pkey}", "A partition's members that are named by GUID",
 	  get_partition, API_EARLY, by_pkey },
 	{ "PUT", "/api/v1/partitions/{pkey}", "Replace what the API has put in a partition",
-	  put_partition, 0, by_pkey, .body = (const struct api_parameter[]){
+	  put_partition, API_EARLY, by_pkey, .body = (const struct api_parameter[]){
 		{ "name", "string", "For reports" },
 		{ "ipoib", "boolean", "Make IPoIB's broadcast group" },
 		{ "full", "array", "Port GUIDs of full members" },
 		{ "limited", "array", "Port GUIDs of limited members" },
 		INDEX0, { 0 } } },
 	{ "DELETE", "/api/v1/partitions/{pkey}", "Remove what the API has put in a partition",
-	  delete_partition, 0, by_pkey },
+	  delete_partition, API_EARLY, by_pkey },
 	{ "GET", "/ufmRest/app/ufm_version", "As UFM: the version", ufm_version, API_EARLY },
 	{ "GET", "/ufmRest/resources/pkeys", "As UFM: every partition and its GUIDs", ufm_list, API_EARLY,
 	  (const struct api_parameter[]){ { "guids_data", "boolean", "Always taken as true" }, { 0 } } },
-	{ "POST", "/ufmRest/resources/pkeys", "As UFM: add GUIDs to a partition", ufm_add,
+	{ "POST", "/ufmRest/resources/pkeys", "As UFM: add GUIDs to a partition", ufm_add, API_EARLY,
 	  .body = (const struct api_parameter[]){
 		PKEY, GUIDS, INDEX0,
 		{ "ip_over_ib", "boolean", "Make IPoIB's broadcast group (true)" },
 		{ "membership", "string", "full, or limited" }, { 0 } } },
 	{ "POST", "/ufmRest/actions/remove_guids_from_pkey", "As UFM: remove GUIDs from a partition",
-	  ufm_remove, .body = (const struct api_parameter[]){ PKEY, GUIDS, { 0 } } },
+	  ufm_remove, API_EARLY, .body = (const struct api_parameter[]){ PKEY, GUIDS, { 0 } } },
 	{ 0 },
 };
 /* clang-format on */

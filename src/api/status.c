@@ -111,6 +111,8 @@ json_t *report_status(struct api *api, const struct snapshot *snapshot, bool wai
 	json_t *packets = report_add(report, "packets", json_object());
 
 	report_count(report, "ups", manager->ups);
+	report_add(report, "master_lid",
+		   vitals.master_lid ? json_integer(vitals.master_lid) : json_null());
 	report_count(packets, "sent", manager->packets);
 	report_count(packets, "resent", manager->resent);
 	report_count(packets, "unanswered", manager->unanswered);

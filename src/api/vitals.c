@@ -7,6 +7,7 @@ enum { FRESH_US = 2000 };
 
 struct vitals_cache {
 	const struct api_parts *parts;
+	int standby; /* atomic */
 	GMutex vitals_lock;
 	struct vitals vitals;
 	int64_t read_at;
@@ -74,11 +75,22 @@ struct vitals vitals_read(struct vitals_cache *cache)
 		loop_enter(parts->port->loop);
 		cache->vitals.state = manager_state(parts->manager);
 		cache->vitals.report = manager_report(parts->manager);
+		cache->vitals.master_lid = manager_master_lid(parts->manager);
 		cache->vitals.admin = admin_counts(parts->admin);
 		cache->read_at = g_get_monotonic_time();
 		loop_leave(parts->port->loop);
 	}
 	return cache->vitals;
+}
+
+void api_set_standby(struct api *api, bool standby)
+{
+	g_atomic_int_set(&api->vitals->standby, standby);
+}
+
+bool vitals_standby(const struct vitals_cache *cache)
+{
+	return g_atomic_int_get(&cache->standby);
 }
 
 json_t *vitals_check(struct vitals_cache *cache, const struct snapshot *snapshot,

@@ -9,7 +9,8 @@ struct vitals {
 	enum sm_state state;
 	struct manager_report report;
 	struct admin_counts admin;
-	int64_t started_us; /* as the calendar counts */
+	uint32_t master_lid; /* of another that rules, or 0 */
+	int64_t started_us;  /* as the calendar counts */
 };
 
 struct tally {
@@ -22,6 +23,9 @@ void vitals_cache_free(struct vitals_cache *cache);
 
 /* At most a few milliseconds old. */
 struct vitals vitals_read(struct vitals_cache *cache);
+
+/* As api_set_standby() left it. It never waits for the loop. */
+bool vitals_standby(const struct vitals_cache *cache);
 
 /*
  * report_check() of this snapshot, made in the background. If that takes longer than `patience_us`,

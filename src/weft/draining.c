@@ -18,7 +18,8 @@ const GOptionEntry draining_options[] = {
 	{ 0 },
 };
 
-static bool await_round(double ups, GError **error)
+/* Routes leave in one round. The manager stays `busy` until it has balanced them again. */
+static bool await_round(double ups, bool balanced, GError **error)
 {
 	gint64 deadline = g_get_monotonic_time() + timeout_s * G_TIME_SPAN_SECOND;
 
@@ -29,7 +30,8 @@ static bool await_round(double ups, GError **error)
 			return false;
 		if (!g_str_equal(render_text(progress, "role"), "master"))
 			return error_fail(error, "this manager is no longer the master");
-		if (render_number(progress, "ups") > ups && !render_flag(progress, "busy"))
+		if (render_number(progress, "ups") > ups &&
+		    !(balanced && render_flag(progress, "busy")))
 			return true;
 		meter_show("moving routes", 0, 0);
 		g_usleep(POLL_TIME);
@@ -68,6 +70,14 @@ static void print_undrained(const json_t *report)
 		printf("%s is back in use.\n", render_text(report, "target.name"));
 }
 
+static json_t *await_report(const char *address, double ups, bool balanced, GError **error)
+{
+	bool settled = await_round(ups, balanced, error);
+
+	meter_clear();
+	return settled ? client_get(address, error) : NULL;
+}
+
 enum exit_code draining_run(const char *target, bool drained, GError **error)
 {
 	g_autoptr(GString) address = client_address("/api/v1/drains/", target);
@@ -75,11 +85,13 @@ enum exit_code draining_run(const char *target, bool drained, GError **error)
 
 	if (!started)
 		return EXIT_USAGE;
-	bool settled = await_round(render_number(started, "ups"), error);
+	double ups = render_number(started, "ups");
+	json_t *report = await_report(address->str, ups, !drained, error);
 
-	meter_clear();
-	json_t *report = settled ? client_get(address->str, error) : NULL;
-
+	if (report && drained && render_number(report, "routes") > 0) {
+		json_decref(report);
+		report = await_report(address->str, ups, true, error);
+	}
 	if (!report)
 		return EXIT_FAULT;
 	report_add(report, "fault",

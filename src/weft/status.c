@@ -9,6 +9,8 @@ static void print_role(const json_t *report)
 	printf("Manager    %s on %s port %.0f (%s)%s", render_text(report, "role"),
 	       render_text(report, "port.device"), render_number(report, "port.number"),
 	       render_text(report, "port.guid"), state);
+	if (render_get(report, "master_lid"))
+		printf("; the master is at LID %.0f", render_number(report, "master_lid"));
 	if (render_get(report, "phase"))
 		printf(", at work: %s", render_text(report, "phase"));
 	else if (!*state && g_str_equal(render_text(report, "role"), "master"))
@@ -37,7 +39,7 @@ static void print_counts(const json_t *report)
 static void print_routes(const json_t *report)
 {
 	const json_t *routes = render_get(report, "routes");
-	bool late = render_get(report, "links") && !render_flag(report, "routes_current");
+	bool late = !render_flag(report, "routes_current");
 
 	if (render_get(report, "engine"))
 		printf("Engine     %s: routed in %.1f ms, verified in %.1f ms\n",
@@ -87,7 +89,8 @@ void status_print(const json_t *report)
 {
 	print_role(report);
 	print_counts(report);
-	print_routes(report);
+	if (render_get(report, "links"))
+		print_routes(report);
 	printf("Packets    %.0f sent, %.0f sent again, %.0f unanswered; %.0f traps\n",
 	       render_number(report, "packets.sent"), render_number(report, "packets.resent"),
 	       render_number(report, "packets.unanswered"), render_number(report, "packets.traps"));

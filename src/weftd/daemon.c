@@ -94,6 +94,14 @@ static void identified(void *context, enum dialect dialect)
 	_exit(EXIT_BAD_INPUT);
 }
 
+static void state_changed(void *context, enum sm_state state)
+{
+	const struct daemon *daemon = context;
+
+	if (daemon->api && state != SM_DISCOVERING)
+		api_set_standby(daemon->api, state != SM_MASTER);
+}
+
 static void settled(void *context, const struct manager_report *report)
 {
 	struct daemon *daemon = context;
@@ -153,6 +161,7 @@ static void start_counters(struct daemon *daemon)
 static bool start_parts(struct daemon *daemon, const struct policy *policy, GError **error)
 {
 	static const struct manager_observer observer = { .identified = identified,
+							  .state_changed = state_changed,
 							  .settled = settled };
 
 	daemon->port->lost = port_lost;
@@ -210,7 +219,11 @@ void daemon_stop(struct daemon *daemon)
 	if (!daemon->loop)
 		return;
 	sd_notify(0, "STOPPING=1");
-	api_free(daemon->api);
+	loop_enter(daemon->loop);
+	struct api *api = g_steal_pointer(&daemon->api);
+
+	loop_leave(daemon->loop);
+	api_free(api);
 	api_door_free(daemon->door);
 	loop_enter(daemon->loop);
 	loop_stop(daemon->loop);
