@@ -6,6 +6,9 @@
 /* Between levels, which leaves room for channels to be moved in among them. */
 #define RANK_GAP (1ULL << 40)
 
+/* A step back reads a turn of every channel into a switch, and costs as much as these ahead. */
+enum { STEPS_AHEAD = 16 };
+
 struct visit {
 	uint32_t channel, next;
 };
@@ -14,6 +17,9 @@ struct search {
 	uint32_t stamp, *stamps; /* by channel */
 	struct visit *path;
 	uint32_t *found; /* each after all that it leads to */
+
+	/* Channels that lead to the turn's first, which have `stamp` in `behind`. */
+	uint32_t *behind, *queue, queued, expanded;
 };
 
 static void lay_out(struct dependencies *dependencies)
@@ -57,9 +63,12 @@ struct dependencies *dependencies_new_uncounted(const struct graph *graph,
 		.most_effort = UINT64_MAX,
 		.search = g_new(struct search, 1),
 	};
-	*dependencies->search =
-		(struct search){ 0, g_new0(uint32_t, channels), g_new(struct visit, channels),
-				 g_new(uint32_t, channels) };
+	*dependencies->search = (struct search){ 0,
+						 g_new0(uint32_t, channels),
+						 g_new(struct visit, channels),
+						 g_new(uint32_t, channels),
+						 g_new0(uint32_t, channels),
+						 g_new(uint32_t, channels) };
 	lay_out(dependencies);
 	g_assert(dependencies->turn_count <= UINT32_MAX / 2);
 	return dependencies;
@@ -94,6 +103,8 @@ void dependencies_free(struct dependencies *dependencies)
 	g_free(dependencies->search->stamps);
 	g_free(dependencies->search->path);
 	g_free(dependencies->search->found);
+	g_free(dependencies->search->behind);
+	g_free(dependencies->search->queue);
 	g_free(dependencies->search);
 	g_free(dependencies);
 }
@@ -246,6 +257,30 @@ void dependencies_set(struct dependencies *dependencies, uint32_t vertex, uint32
 	}
 }
 
+/* Finds a cycle long before a search ahead alone does. True if the two searches meet. */
+static bool step_back(struct dependencies *dependencies, uint64_t lowest)
+{
+	const struct graph *graph = dependencies->graph;
+	struct search *search = dependencies->search;
+
+	if (search->expanded == search->queued)
+		return false;
+	uint32_t out = search->queue[search->expanded++];
+
+	graph_each_channel(id, graph, graph->channels[out].from) {
+		uint32_t in = graph->channels[id].reverse;
+
+		if (search->behind[in] == search->stamp || dependencies->ranks[in] < lowest ||
+		    !is_used(*dependencies_uses(dependencies, in, out)))
+			continue;
+		if (search->stamps[in] == search->stamp)
+			return true;
+		search->behind[in] = search->stamp;
+		search->queue[search->queued++] = in;
+	}
+	return false;
+}
+
 /*
  * Finds what `out` leads to among the channels that do not come after `in`, and returns how many;
  * 0 if `in` is one of them. `ceiling` gets the lowest rank that follows any of them.
@@ -258,6 +293,10 @@ static uint32_t search_ahead(struct dependencies *dependencies, uint32_t in, uin
 	uint32_t depth = 0, count = 0;
 
 	search->stamps[out] = ++search->stamp;
+	search->behind[in] = search->stamp;
+	search->queue[0] = in;
+	search->queued = 1;
+	search->expanded = 0;
 	search->path[depth++] =
 		(struct visit){ out, graph->vertices[graph->channels[out].to].channels };
 	while (depth) {
@@ -273,9 +312,12 @@ static uint32_t search_ahead(struct dependencies *dependencies, uint32_t in, uin
 		top->next = next + 1;
 		if (next == end) {
 			search->found[count++] = search->path[--depth].channel;
+			if (count % STEPS_AHEAD == 0 &&
+			    step_back(dependencies, dependencies->ranks[out]))
+				return 0;
 			continue;
 		}
-		if (next == in)
+		if (search->behind[next] == search->stamp)
 			return 0;
 		search->stamps[next] = search->stamp;
 		if (dependencies->ranks[next] > dependencies->ranks[in])

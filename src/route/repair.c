@@ -122,7 +122,11 @@ struct repair_result repair_broken(struct draft *draft)
 				continue;
 			result.rerouted_lids += known;
 			result.new_hosts += hosts && !known;
-			if (reroute_broken(rerouter, lid, seeds))
+			if (!hosts && known) {
+				reroute_patch(rerouter, lid, seeds);
+				find_dead_ends(draft, lid, suspects, seeds);
+			}
+			if (seeds->len && reroute_broken(rerouter, lid, seeds))
 				g_array_append_val(failed, lid);
 		}
 	result.whole = retry(draft, rerouter, failed);

@@ -18,6 +18,9 @@ enum {
 /* Searching for cycles may look at this many turns for the sake of shorter routes alone. */
 enum { EFFORT_FOR_QUALITY = 1 << 24 };
 
+/* Bounds on a patch: how far back from a dead end it goes, and how many switches it tries. */
+enum { PATCH_DEPTH = 2, MOST_PATCHED = 128 };
+
 enum place_state { OPEN, SETTLED, STANDING };
 
 /* A vertex, for the LID in hand if `stamp` is the current one. */
@@ -27,6 +30,7 @@ struct place {
 	uint32_t old, out;	/* channels; while open, `out` is the best on offer */
 	uint32_t hops, shunned; /* on the way from here */
 	uint64_t load, offer;
+	bool dead; /* it stands, but its route ends short of the LID */
 	bool busy; /* traffic between hosts came through here */
 };
 
@@ -115,6 +119,7 @@ static void measure_from(struct rerouter *rerouter, struct place *place)
 	const struct place *next = &rerouter->places[channel->to];
 
 	place->hops = next->hops + 1;
+	place->dead = next->dead;
 	place->shunned = next->shunned + channel->shunned;
 	place->load = next->load + channel_load(rerouter, place->out);
 }
@@ -128,8 +133,12 @@ static const struct place *look_at(struct rerouter *rerouter, uint32_t first)
 		uint32_t out = dependencies_out(rerouter->dependencies, vertex, rerouter->lid);
 
 		rerouter->places[vertex] = (struct place){ rerouter->stamp, STANDING, out, out };
-		if (out == NO_CHANNEL)
+		if (out == NO_CHANNEL) {
+			rerouter->places[vertex].dead =
+				vertex !=
+				dependencies_target(rerouter->dependencies, rerouter->lid)->vertex;
 			break;
+		}
 		rerouter->path[length++] = vertex;
 		vertex = rerouter->graph->channels[out].to;
 	}
@@ -313,6 +322,67 @@ static void commit(struct rerouter *rerouter, const GArray *affected)
 		*dependencies_entry(rerouter->dependencies, vertex, rerouter->lid) = port;
 	}
 	count_turns(rerouter, affected, +1);
+}
+
+/* Gives a vertex whose route is dead the best port that leads to one that works. */
+static bool patch(struct rerouter *rerouter, uint32_t vertex)
+{
+	const struct graph *graph = rerouter->graph;
+	struct dependencies *dependencies = rerouter->dependencies;
+	uint32_t best = NO_CHANNEL;
+	uint64_t best_key = NO_OFFER;
+
+	rerouter->stamp++;
+	if (!look_at(rerouter, vertex)->dead)
+		return true;
+	graph_each_channel(id, graph, vertex) {
+		const struct place *next = look_at(rerouter, graph->channels[id].to);
+		uint64_t key = next->dead || next->shunned || graph->channels[id].shunned
+				       ? NO_OFFER
+				       : appraise(rerouter, id, next);
+
+		if (key < best_key) {
+			best_key = key;
+			best = id;
+		}
+	}
+	if (best == NO_CHANNEL)
+		return false;
+	/* A turn against the order is a choice to be made with the whole LID in view. */
+	bool plain =
+		dependencies_state(dependencies, best, out_after(rerouter, best)) <= TURN_FORWARD;
+
+	graph_each_channel(id, graph, vertex)
+		plain = plain &&
+			dependencies_state(dependencies,
+					   dependencies_in(dependencies, id, rerouter->lid),
+					   best) <= TURN_FORWARD;
+	if (plain)
+		draft_set(rerouter->draft, vertex, rerouter->lid, graph->channels[best].port);
+	return plain;
+}
+
+void reroute_patch(struct rerouter *rerouter, uint32_t lid, const GArray *seeds)
+{
+	const struct graph *graph = rerouter->graph;
+	uint32_t queue[MOST_PATCHED], count = seeds->len, tried = 0;
+
+	if (count > MOST_PATCHED)
+		return;
+	rerouter->lid = lid;
+	rerouter->to_host = false;
+	memcpy(queue, seeds->data, count * sizeof *queue);
+	for (unsigned depth = 1; depth <= PATCH_DEPTH; depth++)
+		for (uint32_t end = count; tried < end; tried++) {
+			if (patch(rerouter, queue[tried]) || depth == PATCH_DEPTH)
+				continue;
+			graph_each_channel(id, graph, queue[tried])
+				if (count < MOST_PATCHED &&
+				    dependencies_in(rerouter->dependencies, id, lid) != NO_CHANNEL)
+					queue[count++] = graph->channels[id].to;
+		}
+	for (uint32_t i = 0; count > seeds->len && i < seeds->len; i++)
+		patch(rerouter, queue[i]);
 }
 
 uint32_t reroute_broken(struct rerouter *rerouter, uint32_t lid, GArray *seeds)

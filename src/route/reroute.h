@@ -14,7 +14,14 @@ void rerouter_free(struct rerouter *rerouter);
  */
 uint32_t reroute_broken(struct rerouter *rerouter, uint32_t lid, GArray *seeds);
 
-/* The same for routes that work. False, with nothing changed, unless shunned cables get less.
+/*
+ * For a LID that is no host's: mends what it can at the seeds and next to them, with no search and
+ * no look at the switches further back, which in a fat tree may be nearly all.
+ */
+void reroute_patch(struct rerouter *rerouter, uint32_t lid, const GArray *seeds);
+
+/* As reroute_broken(), for routes that work. False, with nothing changed, unless shunned cables get
+ * less.
  */
 bool reroute_shunned(struct rerouter *rerouter, uint32_t lid, GArray *seeds);
 

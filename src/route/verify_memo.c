@@ -42,6 +42,30 @@ static void count_turn(struct verify_memo *memo, const struct tables *tables, ui
 		turn_set_mask(&seen->all, out, 0, 0)[then / 64] ^= 1ULL << then % 64;
 }
 
+static void count_row(struct verify_memo *memo, uint32_t at)
+{
+	struct inspection *seen = &memo->seen;
+	const struct inspected_switch *here = &seen->switches[at];
+	const uint8_t *row = tables_row(seen->tables, at), *next_rows[UINT8_MAX + 1] = { 0 };
+	size_t width = memo->width, top = seen->tables->top_lid;
+	uint16_t *counts = memo->counts + here->port0 * width;
+
+	port_mask_each(port, &here->to_switches)
+		next_rows[port] = tables_row(seen->tables, inspection_beyond(seen, at, port));
+	for (size_t lid = 1; lid <= top; lid++) {
+		const uint8_t *next = next_rows[row[lid]];
+
+		if (G_UNLIKELY(!next))
+			inspection_check_delivery(seen, at, lid, row[lid]);
+		else if (next[lid] < width)
+			counts[row[lid] * width + next[lid]]++;
+	}
+	port_mask_each(port, &here->to_switches)
+		for (size_t then = 0; then < width; then++)
+			turn_set_mask(&seen->all, here->port0 + port, 0, 0)[then / 64] |=
+				(uint64_t)(counts[port * width + then] > 0) << then % 64;
+}
+
 struct verify_memo *verify_memo_new(const struct fabric *fabric, const struct tables *tables)
 {
 	if (tables->lanes || tables->top_lid > UINT16_MAX ||
@@ -55,15 +79,8 @@ struct verify_memo *verify_memo_new(const struct fabric *fabric, const struct ta
 	memo->width = seen->most_ports + 1;
 	memo->counts = g_new0(uint16_t, fabric->port_count * memo->width + 1);
 	for (uint32_t at = 0; at < seen->switch_count; at++)
-		for (uint32_t lid = 1; seen->switches[at].part != NO_NODE && lid <= tables->top_lid;
-		     lid++) {
-			unsigned port = tables_row(tables, at)[lid];
-
-			if (inspection_beyond(seen, at, port) == NO_NODE)
-				inspection_check_delivery(seen, at, lid, port);
-			else
-				count_turn(memo, tables, at, lid, +1);
-		}
+		if (seen->switches[at].part != NO_NODE)
+			count_row(memo, at);
 	return memo;
 }
 
