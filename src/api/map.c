@@ -1,11 +1,11 @@
 /*
- * The whole fabric for the page, in rows without names: see docs/page.md. It is a fifth of the size
- * of the lists of nodes and links, and is written as it comes, as they are.
+ * The whole fabric for the page, in rows without names: see docs/page.md. It is written as it
+ * comes, since a tree of JSON values for 150,000 cables would take seconds.
  */
 #include <inttypes.h>
 
 #include "api/lists.h"
-#include "api/private.h"
+#include "api/page.h"
 #include "api/vitals.h"
 
 static void put_node(const struct snapshot *snapshot, node_id id, GString *out)

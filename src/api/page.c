@@ -1,6 +1,5 @@
 #include "api/page.h"
 
-#include "api/private.h"
 #include "files/text.h"
 
 static const char *const media_types[][2] = {

@@ -1,7 +1,9 @@
-/* The files of api/web/, which cmake/embed.cmake builds into the program. */
+/* The page: the files of api/web/, which cmake/embed.cmake builds in, and the map that it draws. */
 #pragma once
 
-#include <stddef.h>
+#include "api/route.h"
+
+extern const struct api_route page_routes[], map_routes[];
 
 struct page_file {
 	const char *name;

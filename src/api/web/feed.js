@@ -63,8 +63,13 @@ async function readWiring() {
 
 async function readCounters() {
 	if (!state.fabric) return;
+	// Asking for the top starts a sweep, and tells cheaply whether there has been one.
+	const { sweep, collecting } = await ask("counters/top", { count: 0 });
+	const latest = collecting ? sweep ?? undefined : undefined;
+	if (latest?.time === state.sweep?.time) return;
 	const [loads, found] = await Promise.all([ask("counters/load"), ask("findings")]);
-	load = loads.serial ? loads.ports : undefined;
+	state.sweep = loads.error ? undefined : latest;
+	load = state.sweep && loads.ports;
 	state.findings = found.findings ?? [];
 	applyLoad();
 	announce("load");
@@ -75,5 +80,5 @@ export function startFeed() {
 	on(["event"], poll(1000, readStatus));
 	on(["status"], poll(5000, readMap));
 	on(["fabric"], poll(5000, readWiring));
-	on(["fabric"], poll(2000, readCounters));
+	on(["fabric"], poll(1000, readCounters));
 }

@@ -6,7 +6,7 @@ import { percent, scaled } from "./format.js";
 /** @typedef {{of: (cable: Cable) => number, say: (cable: Cable) => string, mean: boolean, least: string, most: string}} Measure */
 
 /**
- * One bad cable among hundreds must show, so only load is averaged.
+ * One bad cable among hundreds must show, so only the load of a bundle is averaged.
  * @type {Record<string, Measure>}
  */
 export const MEASURES = {
@@ -20,12 +20,12 @@ export const MEASURES = {
 
 /** @type {(fabric: import("./fabric.js").Fabric, layout: import("./layout.js").Layout, measure: Measure) => void} */
 export function applyHeat(fabric, layout, measure) {
-	const together = (/** @type {Cable[]} */ cables) =>
-		cables.reduce((heat, cable) => (measure.mean ? heat + cable.heat / cables.length : Math.max(heat, cable.heat)), 0);
+	const worst = (/** @type {Cable[]} */ cables) => cables.reduce((heat, cable) => Math.max(heat, cable.heat), 0);
+	const mean = (/** @type {Cable[]} */ cables) => cables.reduce((heat, cable) => heat + cable.heat / cables.length, 0);
 	for (const cable of fabric.cables) cable.heat = Math.min(1, measure.of(cable));
-	for (const bundle of layout.bundles) bundle.heat = together(bundle.cables);
+	for (const bundle of layout.bundles) bundle.heat = (measure.mean ? mean : worst)(bundle.cables);
 	for (const node of layout.blocks.flatMap((block) => block.switches)) {
-		node.heat = together(cablesOf(node));
-		node.hostHeat = together(node.hosts);
+		node.heat = worst(cablesOf(node));
+		node.hostHeat = worst(node.hosts);
 	}
 }

@@ -1,5 +1,4 @@
 // Fabrics without tiers. A grid is shown as slices side by side, and anything else as a ring with its cliques together.
-import { counted } from "./format.js";
 import { fitCells, groupBy, neighbours } from "./graph.js";
 import { findGrid } from "./grid.js";
 
@@ -60,7 +59,7 @@ function drawRing(graph) {
 	}
 	const arcs = [...groupBy(points.keys(), (index) => Math.floor(index / ARC_LENGTH)).values()];
 	const groups = arcs.map((arc, number) => ({ name: `Arc ${number + 1}`, points: arc.map((index) => points[index]) }));
-	return { summary: `${counted(graph.size, "switch", "switches")} without tiers`, width: 2 * radius + 2, height: 2 * radius + 2, framed: false, groups };
+	return { summary: "No tiers", width: 2 * radius + 2, height: 2 * radius + 2, framed: false, groups };
 }
 
 /** @type {(graph: Graph) => import("./layout.js").Plan} */

@@ -89,7 +89,8 @@ function arrange(blocks, tiers, arcs, camera) {
 		placeSwitches(block, { y: rowY(block.tier), height }, hostRow, out);
 		const from = Math.max(block.box.x, GUTTER), to = Math.min(block.box.x + block.box.width, camera.width);
 		const text = to - from < 48 ? block.name.replace(/\D+/, "") : block.name;
-		if (!block.tier && to - from > 11) out.captions.push({ text, x: (from + to) / 2, y: camera.height - 10, room: to - from + 4 });
+		const named = to - from > 17 || (block.box.width > 4 && block.box.width <= 17 && to > from && /[05]$/.test(text));
+		if (!block.tier && named) out.captions.push({ text, x: (from + to) / 2, y: camera.height - 10, room: Math.max(to - from, 24) });
 	}
 	return out;
 }
@@ -104,7 +105,8 @@ export function tieredLayout(graph, tiers) {
 		name, row: rowName(tier, tiers.length), tier, switches, ...share, box: { x: 0, y: 0, width: 0, height: 0 }, open: false,
 	});
 	const widths = columns.map((column) => Math.max(...column.map((switches) => switches.length)));
-	spread(widths, 1 - 2 * MARGIN).forEach((share, index) =>
+	const narrowest = Math.max(...widths) / 2;
+	spread(widths.map((width) => Math.max(width, narrowest)), 1 - 2 * MARGIN).forEach((share, index) =>
 		columns[index].forEach((switches, tier) => add(columns.length > 1 ? `${word} ${index + 1}` : "", tier, switches, share)));
 	for (let tier = columns[0]?.length ?? 0; tier < tiers.length; tier++) {
 		const planes = cluster(tiers[tier], neighboursIn(graph, tiers[tier - 1]));

@@ -127,7 +127,7 @@ function followKeys(/** @type {FabricMap} */ map) {
 		if (event.ctrlKey || event.metaKey || event.altKey) return;
 		if (arrow && event.shiftKey) map.pan(-arrow[0] * PAN_STEP, -arrow[1] * PAN_STEP);
 		else if (arrow) moveCursor(map, ...arrow);
-		else if (key in zooms) map.zoom(zooms[key], map.cursor && map.scene?.pointOf(map.cursor));
+		else if (key in zooms) map.zoom(zooms[key], map.focus());
 		else if (key === "Enter" && map.cursor) location.hash = hrefOf({ node: map.cursor });
 		else return;
 		if (!arrow || event.shiftKey) showTip(map);
@@ -143,7 +143,7 @@ function followKeys(/** @type {FabricMap} */ map) {
 export function startMapInput(/** @type {FabricMap} */ map) {
 	followPointer(map);
 	followKeys(map);
-	byId("zoom-in").addEventListener("click", () => map.zoom(ZOOM_STEP));
-	byId("zoom-out").addEventListener("click", () => map.zoom(1 / ZOOM_STEP));
+	byId("zoom-in").addEventListener("click", () => map.zoom(ZOOM_STEP, map.focus()));
+	byId("zoom-out").addEventListener("click", () => map.zoom(1 / ZOOM_STEP, map.focus()));
 	byId("zoom-fit").addEventListener("click", () => map.fit());
 }

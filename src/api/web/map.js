@@ -1,6 +1,7 @@
 // The map: its camera, and what is picked out on it. It is painted only when something has changed.
 import { byId } from "./dom.js";
 import { cablesOf, isSwitch, isTrunk } from "./fabric.js";
+import { clock } from "./format.js";
 import { applyHeat, MEASURES } from "./heat.js";
 import { paint } from "./paint.js";
 import { readPalette } from "./palette.js";
@@ -61,11 +62,11 @@ export class FabricMap {
 	}
 
 	reheat() {
-		const { fabric, layout, traffic } = state, { least, most, mean } = this.measure;
+		const { fabric, layout, sweep } = state, { least, most } = this.measure;
 		if (fabric && layout) applyHeat(fabric, layout, this.measure);
 		byId("heat-least").textContent = least;
 		byId("heat-most").textContent = most;
-		byId("heat-note").textContent = traffic === undefined ? "No counters have been read" : `Switches and bundles show the ${mean ? "mean" : "worst"} of their cables`;
+		byId("heat-note").textContent = sweep ? `A switch shows its worst cable · read at ${clock(sweep.time * 1000)}` : "No counters have been read";
 		this.lastScene = undefined;
 		this.repaint();
 	}
@@ -125,6 +126,13 @@ export class FabricMap {
 		camera.zoom = Math.max(1, before * Math.min(factor, WIDEST_PITCH / layout.pitch(camera)));
 		const shift = 1 - camera.zoom / before;
 		this.pan(((about?.x ?? middle) - middle) * shift, about ? (about.y - camera.height / 2) * shift : 0);
+	}
+
+	/** Where the cursor or the selection is, if it is in view. */
+	focus() {
+		const node = this.cursor ?? (currentView() === "inspect" ? selection()?.node : undefined);
+		const point = node && this.scene?.pointOf(node);
+		return point && this.scene?.shows({ ...point, width: 0, height: 0 }) ? point : undefined;
 	}
 
 	fit() {

@@ -63,13 +63,12 @@ function fitted(pen, text, room) {
 /** @type {(pen: Pen, scene: Scene, palette: Palette, fade: number) => void} */
 function paintWires(pen, scene, palette, fade) {
 	const crowding = Math.max(0.13, Math.min(0.75, 9 / Math.sqrt(scene.wires.length)));
-	const thick = (/** @type {Wire} */ { count, points }) => count > 1 && points[0] === points[6];
-	pen.globalAlpha = crowding * fade;
-	for (const [shade, wires] of byShade(scene.wires.filter((wire) => !thick(wire))))
-		stroke(pen, wires, palette.shades[shade], scene.wires.length < 150 ? 1.5 : 1 / devicePixelRatio);
-	pen.globalAlpha = 0.4 * fade;
-	const width = Math.min(28, scene.layout.blocks[0]?.box.width * 0.4);
-	for (const [shade, wires] of byShade(scene.wires.filter(thick))) stroke(pen, wires, palette.shades[shade], width);
+	for (const [weight, thin] of groupBy(scene.wires.filter(({ width }) => !width), (wire) => wire.weight ?? 1)) {
+		pen.globalAlpha = fade * Math.min(0.8, crowding * weight);
+		for (const [shade, wires] of byShade(thin)) stroke(pen, wires, palette.shades[shade], scene.wires.length < 150 ? 1.5 : 1 / devicePixelRatio);
+	}
+	pen.globalAlpha = 0.3 * fade;
+	for (const wire of scene.wires) if (wire.width) stroke(pen, [wire], palette.shades[shadeOf(wire.heat)], wire.width);
 	for (const [shade, wires] of byShade(scene.stems)) stroke(pen, wires, palette.shades[shade], 2);
 	pen.globalAlpha = 1;
 }

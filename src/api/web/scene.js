@@ -13,10 +13,10 @@ import { fitCells } from "./graph.js";
  */
 /**
  * A cubic curve, as four points.
- * @typedef {{points: number[], heat: number, cable?: Cable, count: number}} Wire
+ * @typedef {{points: number[], heat: number, cable?: Cable, width?: number, weight?: number}} Wire
  */
 
-const MOST_CABLES = 2500, MOST_BUNDLES = 2500, SMALLEST_HOST = 4, LARGEST_HOST = 15;
+const MOST_CABLES = 3200, MOST_BUNDLES = 2500, SMALLEST_HOST = 4, LARGEST_HOST = 15;
 
 /** @type {(box: Box) => Point} */
 const centre = (box) => ({ x: box.x + box.width / 2, y: box.y + box.height / 2 });
@@ -70,12 +70,13 @@ export class Scene {
 		const boxes = pitch ? hostBoxes(node, hosts) : undefined;
 		if (boxes) boxes.forEach((box, index) => this.marks.push({ ...box, node: node.hosts[index].b, heat: node.hosts[index].heat }));
 		else this.marks.push({ x: hosts.x, y: hosts.y, width: hosts.width, height: hosts.height, node, heat: node.hostHeat, grouped: true });
-		if (pitch && hosts.x < x) this.stems.push({ points: [x, y, x, y, x, hosts.y - 3, x, hosts.y - 3], heat: node.hostHeat, count: 1 });
+		if (pitch && hosts.x < x) this.stems.push({ points: [x, y, x, y, x, hosts.y - 3, x, hosts.y - 3], heat: node.hostHeat });
 	}
 
 	/** Cables are drawn one by one between open blocks in view, the nearest first, while there are few enough. */
 	addBundles() {
 		const { bundles, tiered } = this.layout;
+		const sliced = !tiered && this.arrangement.frames.length > 1;
 		const touching = bundles.filter(({ from, to }) => this.shows(from.box) || this.shows(to.box));
 		const near = (/** @type {import("./layout.js").Bundle} */ { from, to }) => from === to || (tiered && from.box.x === to.box.x);
 		for (const group of [touching.filter(near), touching.filter((bundle) => !near(bundle))]) {
@@ -83,9 +84,9 @@ export class Scene {
 			const single = open.reduce((sum, { cables }) => sum + cables.length, this.wires.length) <= MOST_CABLES * (tiered ? 1 : 4);
 			const opened = new Set(single ? open : []), stride = Math.ceil(group.length / MOST_BUNDLES);
 			group.forEach((bundle, index) => {
-				const { from, to, cables, heat } = bundle;
-				if (opened.has(bundle)) for (const cable of cables) this.wires.push(this.wire(cable));
-				else if (from !== to && index % stride === 0) this.wires.push({ points: this.curve(centre(from.box), centre(to.box)), heat, count: cables.length });
+				const { from, to, cables } = bundle;
+				if (opened.has(bundle)) for (const cable of cables) this.wires.push({ ...this.wire(cable), weight: sliced ? (from === to ? 2.5 : 0.3) : 1 });
+				else if (from !== to && index % stride === 0) this.wires.push(this.band(bundle));
 			});
 		}
 	}
@@ -108,10 +109,23 @@ export class Scene {
 		return [a.x, a.y, a.x, a.y - lift, b.x, b.y - lift, b.x, b.y];
 	}
 
+	/**
+	 * From edge to edge. Within a pod it is as wide as a good part of the pod.
+	 * @type {(bundle: import("./layout.js").Bundle) => Wire}
+	 */
+	band({ from, to, heat }) {
+		const a = centre(from.box), b = centre(to.box), { tiered } = this.layout;
+		if (tiered) {
+			a.y += (from.box.height / 2) * (Math.sign(b.y - a.y) || -1);
+			b.y += (to.box.height / 2) * (Math.sign(centre(from.box).y - b.y) || -1);
+		}
+		return { points: this.curve(a, b), heat, width: tiered && a.x === b.x ? from.box.width * 0.6 : undefined };
+	}
+
 	/** @type {(cable: Cable) => Wire} */
 	wire(cable) {
 		const [a, b] = [cable.a, cable.b].map((node) => this.pointOf(node, cable));
-		return { points: a && b ? this.curve(a, b) : [], heat: cable.heat, cable, count: 1 };
+		return { points: a && b ? this.curve(a, b) : [], heat: cable.heat, cable };
 	}
 
 	/**

@@ -9,6 +9,7 @@ export const state = {
 	/** Why the manager cannot be asked, if so. */ outage: "",
 	/** @type {Fabric | undefined} */ fabric: undefined,
 	/** @type {import("./layout.js").Layout | undefined} */ layout: undefined,
+	/** @type {{serial: number, time: number} | undefined} */ sweep: undefined,
 	/** @type {any[]} */ wiring: [],
 	/** @type {any[]} */ findings: [],
 	/** @type {import("./problems.js").Problem[]} */ problems: [],

@@ -20,7 +20,7 @@ function verdict() {
 	if (!fabric) return ["busy", "Reading the fabric", ""];
 	const congested = problems.filter(({ tone }) => tone === "busy").length;
 	const routes = !status.routes_current ? "Checking the routes." : status.routes?.severed ? "Some hosts are cut off." : "Every host has a route.";
-	const detail = congested ? `${routes} ${counted(congested, "port is", "ports are")} congested.` : routes;
+	const detail = congested && !status.routes?.severed ? `${counted(congested, "port is", "ports are")} congested.` : routes;
 	return open ? ["warn", `Up, with ${counted(open, "finding")}`, detail] : ["good", "Healthy", detail];
 }
 
