@@ -464,6 +464,15 @@ static void keep_out_small_switches(struct manager *manager)
 	}
 }
 
+/* A link that bounced between the readings of its two ends leaves the first one out of date. */
+static bool ends_disagree(const struct manager *manager, port_id port)
+{
+	const struct port *near = &manager->fabric->ports[port];
+
+	return near->peer != NO_PORT && near->state == PORT_ACTIVE && !agent_at(manager, port)->failed &&
+	       manager->fabric->ports[near->peer].state == PORT_INIT;
+}
+
 enum stage_result discovery_settle(struct manager *manager)
 {
 	struct fabric *fabric = manager->fabric;
@@ -475,6 +484,12 @@ enum stage_result discovery_settle(struct manager *manager)
 		if (notes_of(manager, port)->far_guid && fabric->ports[port].peer == NO_PORT &&
 		    !agent_at(manager, port)->failed)
 			again |= dispute(manager, port);
+	fabric_each_port(port, fabric)
+		if (ends_disagree(manager, port)) {
+			observe_read_port(manager, port);
+			observe_read_port(manager, fabric->ports[port].peer);
+			again = true;
+		}
 	for (unsigned i = manager->quarantined->len; i-- > 0;) {
 		port_id port = g_array_index(manager->quarantined, struct quarantined, i).beyond;
 

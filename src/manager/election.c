@@ -82,12 +82,18 @@ static void enter_state(struct manager *manager, enum sm_state state)
 }
 
 /* Whatever we knew may have been changed by the manager that ruled meanwhile. */
-static void rediscover(struct manager *manager)
+static void read_afresh(struct manager *manager)
 {
 	round_abandon(manager);
-	enter_state(manager, SM_DISCOVERING);
+	manager->election->waiting_since = 0;
 	discovery_restart(manager, true);
 	round_request(manager, REASON_CHANGE);
+}
+
+static void rediscover(struct manager *manager)
+{
+	enter_state(manager, SM_DISCOVERING);
+	read_afresh(manager);
 }
 
 static void lose_master(struct manager *manager, const char *why)
@@ -248,8 +254,7 @@ static void ask_again(void *context)
 {
 	struct manager *manager = context;
 
-	for (unsigned i = 0; i < manager->peers->len; i++)
-		g_array_index(manager->peers, struct peer, i).asked = false;
+	peers_doubt(manager);
 	if (manager_state(manager) == SM_DISCOVERING)
 		discovery_restart(manager, false);
 	round_request(manager, REASON_CHANGE);
@@ -373,8 +378,10 @@ enum stage_result election_decide(struct manager *manager)
 	}
 	if (rival && awaits_handover(manager, rival))
 		return wait_a_little(manager);
-	if (!rival)
-		election->waiting_since = 0;
+	if (!rival && election->waiting_since && election->state == SM_MASTER) {
+		read_afresh(manager);
+		return STAGE_END_ROUND;
+	}
 	if (election->state != SM_MASTER)
 		become_master(manager);
 	if (election->handed_by)
@@ -396,7 +403,7 @@ bool election_obey(struct manager *manager, enum sm_control control, uint64_t se
 		if (state == SM_STANDBY)
 			rediscover(manager);
 		else
-			discovery_restart(manager, true);
+			read_afresh(manager);
 	} else if ((control == SM_DISCOVER && state == SM_STANDBY) ||
 		   (control == SM_GO_STANDBY && state == SM_NOT_ACTIVE)) {
 		rediscover(manager);

@@ -281,8 +281,10 @@ const struct policy *manager_policy(const struct manager *manager)
 
 void manager_set_policy(struct manager *manager, const struct policy *policy)
 {
-	policy_unref(manager->next_policy);
+	const struct policy *replaced = manager->next_policy;
+
 	manager->next_policy = policy_ref(policy);
+	policy_unref(replaced);
 	if (!round_is_running(manager))
 		manager_adopt_policy(manager);
 }

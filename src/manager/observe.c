@@ -163,6 +163,9 @@ static void note_bounce(struct manager *manager, port_id port)
 	if (peer != NO_PORT && fabric->ports[peer].state > PORT_INIT)
 		shun_strike(manager, port, "going down");
 	forget_port_settings(manager, port);
+	/* A standby may have taken over while we were cut off. */
+	if (port == fabric->home)
+		peers_doubt(manager);
 	if (port_is_on_switch(fabric, port) && !observe_is_live(manager, node))
 		suspect_reset(manager, node);
 	if (peer != NO_PORT && fabric->ports[peer].state > PORT_INIT &&
@@ -215,6 +218,10 @@ void observed_port_info(struct manager *manager, port_id port, const uint8_t *in
 	uint8_t kept[PORT_INFO_MAX_SIZE];
 	unsigned was = found->state;
 
+	/* It has been reset, or somebody else has written to it. */
+	if (round_is_observing(manager) && port_end(manager->fabric, port) == port && found->lid &&
+	    held_field(manager, port, HELD_PORT_INFO, fields->lid) == found->lid && wire_get(info, fields->lid) != found->lid)
+		observe_forget_settings(manager, found->node);
 	/* The flag is echoed, and would fire again with every Set made from this copy. */
 	memcpy(kept, info, fields->size);
 	wire_set(kept, fields->reregister, 0);

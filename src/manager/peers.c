@@ -164,10 +164,17 @@ static void polled(struct manager *manager, const struct answer *answer)
 		round_look(manager, manager->fabric->ports[peer->port].node, LOOK_END);
 }
 
-void peers_poll(struct manager *manager)
+void peers_poll(struct manager *manager, bool only_undecided)
 {
 	for (unsigned i = 0; i < manager->peers->len; i++)
-		peers_send(manager, peer_at(manager, i)->port, 0, polled);
+		if (!only_undecided || peer_at(manager, i)->said.state == SM_DISCOVERING)
+			peers_send(manager, peer_at(manager, i)->port, 0, polled);
+}
+
+void peers_doubt(struct manager *manager)
+{
+	for (unsigned i = 0; i < manager->peers->len; i++)
+		peer_at(manager, i)->asked = false;
 }
 
 void peers_nudge(struct manager *manager, port_id master)
@@ -208,6 +215,23 @@ static unsigned protection_against(const struct manager *manager, const uint8_t 
 	return wire_get(smp, MAD_METHOD) == METHOD_SET ? PROTECTION_SILENCE : held_field(manager, home, HELD_PORT_INFO, fields->m_key_protection);
 }
 
+/*
+ * A Weft manager says who it is when it asks. Two that look at once may each have read the other's
+ * port too early, and only this tells them. It is a hint: what we believe, we read for ourselves.
+ */
+static void take_hint(struct manager *manager, uint64_t guid, unsigned state)
+{
+	port_id port = fabric_find_port(manager->fabric, guid);
+	const struct peer *peer = peers_find(manager, port);
+
+	if (port != NO_PORT && port_is_live_end(manager->fabric, port)) {
+		if (!peer || (peer->said.state != state && !peer->foreign))
+			round_look(manager, manager->fabric->ports[port].node, LOOK_END);
+	} else if (guid && state == SM_MASTER) {
+		manager->sweep_wanted = true;
+	}
+}
+
 void peers_receive(struct manager *manager, const struct mad_packet *packet)
 {
 	const struct sm_fields *fields = &manager->dialect->sm;
@@ -226,6 +250,8 @@ void peers_receive(struct manager *manager, const struct mad_packet *packet)
 	else if (wire_get(reply, MAD_METHOD) == METHOD_SET &&
 		 !(shares_key(manager, info) && is_allowed(manager, sender) && election_obey(manager, wire_get(reply, MAD_MODIFIER), sender)))
 		status = STATUS_BAD_VALUE;
+	if (wire_get(reply, MAD_METHOD) == METHOD_GET && !status)
+		take_hint(manager, sender, wire_get(info, fields->state));
 	manager->activity++;
 	/* Stock managers ask without their SM_Key and expect ours, so only the M_Key can guard it. */
 	compose(manager, info, protection == PROTECTION_NONE && !status);

@@ -16,8 +16,11 @@ void peers_note_port(struct manager *manager, port_id end);
 /* Forgets those that have gone and asks the new ones. True if there are answers to wait for. */
 bool peers_canvass(struct manager *manager);
 
-/* Asks all in the background, and for a look at any that has changed its state. */
-void peers_poll(struct manager *manager);
+/* Asks in the background, and for a look at any that has changed its state. */
+void peers_poll(struct manager *manager, bool only_undecided);
+
+/* The next round asks them all again. */
+void peers_doubt(struct manager *manager);
 
 struct peer *peers_find(const struct manager *manager, port_id port);
 struct known_manager peers_ourselves(const struct manager *manager);

@@ -25,7 +25,7 @@ static void switch_polled(struct manager *manager, const struct answer *answer)
 	    (!round_is_running(manager) &&
 	     wire_get(answer->data, fields->linear_top) !=
 		     held_field(manager, port0, HELD_SWITCH_INFO, fields->linear_top)))
-		round_look(manager, manager->fabric->ports[port0].node, LOOK_PORTS);
+		round_look(manager, manager->fabric->ports[port0].node, LOOK_ALL);
 }
 
 static void home_polled(struct manager *manager, const struct answer *answer)
@@ -63,10 +63,11 @@ static void poll_fabric(struct manager *manager)
 	struct fabric *fabric = manager->fabric;
 
 	manager->polled_at = loop_now(manager->loop);
-	peers_poll(manager);
+	peers_poll(manager, false);
 	if (manager->keys_unsaved)
 		round_request(manager, REASON_CHANGE);
-	if (manager->options->force_heavy_sweep) {
+	if (manager->options->force_heavy_sweep || manager->sweep_wanted) {
+		manager->sweep_wanted = false;
 		discovery_restart(manager, false);
 		return;
 	}
@@ -99,6 +100,7 @@ static void tick(void *context)
 	if (round_is_running(manager) || (state != SM_MASTER && state != SM_DISCOVERING))
 		return;
 	shun_expire(manager);
+	peers_poll(manager, true);
 	fabric_each_node(node, manager->fabric)
 		if (agent_of(manager, node)->look)
 			round_request(manager, REASON_LOOK);

@@ -98,6 +98,8 @@ static void checked(struct manager *manager, const struct answer *answer)
 	if (!found->number)
 		round_fail(manager, found->node);
 	round_look(manager, found->node, LOOK_ALL);
+	if (found->peer != NO_PORT)
+		round_look(manager, manager->fabric->ports[found->peer].node, LOOK_ALL);
 	round_request(manager, REASON_CHANGE);
 }
 

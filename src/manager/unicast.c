@@ -136,7 +136,7 @@ enum stage_result unicast_read(struct manager *manager)
 		if (fabric->nodes[node].type != NODE_SWITCH)
 			continue;
 		agent->table_blank = !agent->table_known && !manager->read_only &&
-				     !(top_of(manager, node) && observe_is_live(manager, node));
+				     !observe_is_live(manager, node);
 		any_kept |= !agent->table_blank;
 		if (agent->table_known || agent->table_blank || agent->failed)
 			continue;

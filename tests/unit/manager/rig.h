@@ -29,6 +29,8 @@ struct rig {
 	struct sim *sim;
 	struct station first; /* at the topology's home port */
 	unsigned checked_writes;
+	/* A link may bounce between the arming of its two ends, which no manager can know of. */
+	bool unseen_bounces;
 };
 
 /* Takes over the topology. `options` may be NULL. Set WEFT_TEST_LOG to see the logs. */
