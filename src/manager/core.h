@@ -101,6 +101,7 @@ struct manager {
 	unsigned identify_tries;
 	struct loop_timer poll_timer;
 	uint64_t polled_at;
+	bool home_bounced; /* since the last observation */
 	bool sweep_wanted; /* at the next poll */
 
 	struct manager_report report;

@@ -170,6 +170,7 @@ static void connect(struct manager *manager, port_id near, port_id far)
 		notes->far_guid = port_node(fabric, ends[1 - i])->guid;
 		notes->far_number = fabric->ports[ends[1 - i]].number;
 		notes->doubts = 0;
+		notes->probing &= !notes->silent;
 		notes->silent = false;
 		round_touch(manager, fabric->ports[ends[i]].node);
 	}
@@ -287,9 +288,9 @@ static void scouted(struct manager *manager, const struct answer *answer)
 	struct port_notes *notes = notes_of(manager, answer->ask->port);
 	port_id port = answer->ask->port;
 
-	notes->probing = false;
 	if (!notes->silent || !port_node(manager->fabric, port)->present)
 		return;
+	notes->probing = false;
 	if (answer->data && !answer->status) {
 		notes->silent = false;
 		notes->slow = true;
@@ -367,7 +368,8 @@ void discovery_link_down(struct manager *manager, port_id port)
 
 	paths_cut(manager, port);
 	release(manager, port);
-	*notes = (struct port_notes){ .probing = notes->probing };
+	/* The answer to a probe in the background will be ignored, so it must not be waited for. */
+	*notes = (struct port_notes){ .probing = notes->probing && !notes->silent };
 }
 
 static bool ancestor_failed(const struct manager *manager, node_id node)
@@ -469,7 +471,8 @@ static bool ends_disagree(const struct manager *manager, port_id port)
 {
 	const struct port *near = &manager->fabric->ports[port];
 
-	return near->peer != NO_PORT && near->state == PORT_ACTIVE && !agent_at(manager, port)->failed &&
+	return near->peer != NO_PORT && near->state == PORT_ACTIVE &&
+	       !agent_at(manager, port)->failed &&
 	       manager->fabric->ports[near->peer].state == PORT_INIT;
 }
 

@@ -89,6 +89,8 @@ static void change_cleared(struct manager *manager, const struct answer *answer)
 	wire_set(info, manager->dialect->switch_info.state_change, 0);
 	hold(manager, answer->ask->port, HELD_SWITCH_INFO, info,
 	     manager->dialect->switch_info.size);
+	/* The flag is all that shows of a reboot since port 0 was read. */
+	observe_read_port(manager, answer->ask->port);
 	manager->dialect->read_ports(manager, node, answer->ask->tag);
 }
 
@@ -164,8 +166,10 @@ static void note_bounce(struct manager *manager, port_id port)
 		shun_strike(manager, port, "going down");
 	forget_port_settings(manager, port);
 	/* A standby may have taken over while we were cut off. */
-	if (port == fabric->home)
+	if (port == fabric->home) {
 		peers_doubt(manager);
+		manager->home_bounced = true;
+	}
 	if (port_is_on_switch(fabric, port) && !observe_is_live(manager, node))
 		suspect_reset(manager, node);
 	if (peer != NO_PORT && fabric->ports[peer].state > PORT_INIT &&
@@ -220,7 +224,8 @@ void observed_port_info(struct manager *manager, port_id port, const uint8_t *in
 
 	/* It has been reset, or somebody else has written to it. */
 	if (round_is_observing(manager) && port_end(manager->fabric, port) == port && found->lid &&
-	    held_field(manager, port, HELD_PORT_INFO, fields->lid) == found->lid && wire_get(info, fields->lid) != found->lid)
+	    held_field(manager, port, HELD_PORT_INFO, fields->lid) == found->lid &&
+	    wire_get(info, fields->lid) != found->lid)
 		observe_forget_settings(manager, found->node);
 	/* The flag is echoed, and would fire again with every Set made from this copy. */
 	memcpy(kept, info, fields->size);

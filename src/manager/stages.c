@@ -30,6 +30,7 @@ static enum stage_result observe(struct manager *manager)
 		return STAGE_AGAIN;
 	if (manager->outstanding)
 		return STAGE_AGAIN;
+	manager->home_bounced = false;
 	enum stage_result decision = election_decide(manager);
 
 	if (decision != STAGE_NEXT)
@@ -87,6 +88,19 @@ static enum stage_result write_own_address(struct manager *manager)
 static enum stage_result write_addresses(struct manager *manager)
 {
 	return plan_dirty(manager, ports_write_addresses);
+}
+
+/* If our own link has been down during this round, a standby may be writing tables by now. */
+static enum stage_result check_home(struct manager *manager)
+{
+	if (!round_repeats(manager)) {
+		observe_read_port(manager, manager->fabric->home);
+		return STAGE_AGAIN;
+	}
+	if (!manager->home_bounced)
+		return STAGE_NEXT;
+	round_request(manager, REASON_CHANGE);
+	return STAGE_END_ROUND;
 }
 
 static enum stage_result write_lanes(struct manager *manager)
@@ -160,6 +174,7 @@ const struct stage managing_stages[] = {
 	{ unicast_read, PHASE_DISCOVER, ROUTES },
 	{ trees_survey, PHASE_DISCOVER, ROUTES },
 	{ unicast_route, PHASE_ROUTE, ROUTES },
+	{ check_home, PHASE_TABLES, ROUTES },
 	{ write_lanes, PHASE_TABLES, ROUTES },
 	{ trees_clear, PHASE_MULTICAST, ROUTES },
 	{ unicast_prepare, PHASE_TABLES, ROUTES },

@@ -159,8 +159,8 @@ static const struct opa_table tables[] = {
 	  OPA_MOD_PORT, .all_ports = true, .init_only = true },
 	{ HELD_ARBITRATION, ATTR_VL_ARBITRATION, arbitration_size, want_arbitration, OPA_MOD_PORT,
 	  .sections = arbitration_sections, .all_ports = true },
-	{ HELD_BUFFER_CONTROL, ATTR_OPA_BUFFER_CONTROL, buffers_size, want_buffers, OPA_MOD_PORT,
-	  .all_ports = true },
+	/* Never to all ports: one that has just come up may face a smaller buffer. */
+	{ HELD_BUFFER_CONTROL, ATTR_OPA_BUFFER_CONTROL, buffers_size, want_buffers, OPA_MOD_PORT },
 	{ 0 },
 };
 

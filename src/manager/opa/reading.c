@@ -168,8 +168,10 @@ static void read_changed(struct manager *manager, const struct opa_part *part, b
 	for (size_t i = 0; i < opa_mod_get(part->modifier, OPA_MOD_COUNT); i++) {
 		port_id port = first + i;
 		unsigned state = manager->fabric->ports[port].state;
-		bool settled = state == PORT_DOWN || (state == PORT_INIT && skip_init) ||
-			       (state == PORT_ACTIVE && notes_of(manager, port)->far_guid);
+		bool settled =
+			(state == PORT_DOWN && manager->fabric->ports[port].peer == NO_PORT) ||
+			(state == PORT_INIT && skip_init) ||
+			(state == PORT_ACTIVE && notes_of(manager, port)->far_guid);
 
 		if (!settled ||
 		    !is_as_held(manager, port, part->data + i * OPA_PORT_STATE_INFO_SIZE))
