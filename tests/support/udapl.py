@@ -1,0 +1,87 @@
+"""Runs DAT programs over Weft's provider, in a network namespace that has only loopback.
+
+The stock programs listen on every interface, at fixed ports.
+"""
+import contextlib
+import os
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from places import BUILD
+
+NAMES = ["weft-tcp", "weft-shm"]
+LIBRARY = BUILD / "lib/libweft-dapl.so"
+PATIENCE = 120
+
+
+def sanitizer_preload() -> dict[str, str]:
+    """A sanitized library loads only into a program that started with the sanitizer."""
+    needed = subprocess.run(["ldd", LIBRARY], text=True, stdout=subprocess.PIPE, check=True).stdout
+    runtimes = [line.split()[2] for line in needed.splitlines() if "libasan" in line]
+    return {"LD_PRELOAD": runtimes[0], "ASAN_OPTIONS": "detect_leaks=0"} if runtimes else {}
+
+
+class Program:
+    def __init__(self, command: Sequence[str | Path], log: Path, environment: dict[str, str]) -> None:
+        self.log = log
+        with log.open("w") as output:
+            self.process = subprocess.Popen(command, cwd=log.parent, env=environment, stdin=subprocess.DEVNULL,
+                                            stdout=output, stderr=subprocess.STDOUT)
+
+    def output(self) -> str:
+        return self.log.read_text(errors="replace")
+
+    def finish(self) -> str:
+        """All that it printed. The exit status of a stock program says only whether it crashed."""
+        try:
+            status = self.process.wait(PATIENCE)
+        except subprocess.TimeoutExpired:
+            raise RuntimeError(f"{self.process.args!r} hangs:\n{self.output()[-3000:]}") from None
+        if status < 0:
+            raise RuntimeError(f"{self.process.args!r} died of signal {-status}:\n{self.output()[-3000:]}")
+        return self.output()
+
+
+class Island:
+    """The namespace, and the programs in it."""
+
+    def __init__(self, holder: int, folder: Path) -> None:
+        self.holder, self.folder = holder, folder
+        self.programs: list[Program] = []
+        self.environment = os.environ | {"DAT_OVERRIDE": str(BUILD / "dat.conf")} | sanitizer_preload()
+
+    def start(self, *command: str | Path) -> Program:
+        enter = ["nsenter", f"--target={self.holder}", "--user", "--net", "--preserve-credentials"]
+        self.programs.append(Program([*enter, *command], self.folder / f"{len(self.programs)}.log", self.environment))
+        return self.programs[-1]
+
+    def listeners(self) -> list[str]:
+        """Their addresses and ports, in the kernel's hexadecimal."""
+        rows = [line.split() for line in Path(f"/proc/{self.holder}/net/tcp").read_text().splitlines()[1:]]
+        return [row[1] for row in rows if row[3] == "0A"]
+
+    def serve(self, port: int, *command: str | Path) -> Program:
+        """Starts a program, and returns once it listens on the port."""
+        program, deadline = self.start(*command), time.monotonic() + PATIENCE
+        while not any(listener.endswith(f":{port:04X}") for listener in self.listeners()):
+            if program.process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"{command} does not listen:\n{program.output()}")
+            time.sleep(0.01)
+        return program
+
+
+@contextlib.contextmanager
+def island(folder: Path) -> Iterator[Island]:
+    hold = ["unshare", "-rn", "sh", "-c", "PATH=$PATH:/usr/sbin ip link set lo up && echo up && exec cat"]
+    with subprocess.Popen(hold, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if not holder.stdout or holder.stdout.readline() != b"up\n":
+            raise RuntimeError("cannot make a network namespace with `unshare -rn`")
+        made = Island(holder.pid, folder)
+        try:
+            yield made
+        finally:
+            for program in made.programs:
+                program.process.kill()
+                program.process.wait()
