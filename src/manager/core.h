@@ -93,6 +93,7 @@ struct manager {
 	uint32_t activity;
 	GHashTable *strikes; /* see shun.c */
 	struct unicast *unicast;
+	struct foresight *foresight;
 	struct opa_state *opa; /* NULL until that dialect needs it */
 	struct trees *trees;
 	GHashTable *trap_rates; /* see traps.c */

@@ -1,5 +1,6 @@
 /* Runs the stages, one round at a time, and decides when the next round begins. */
 #include "manager/election.h"
+#include "manager/foresight.h"
 #include "manager/observe.h"
 #include "manager/paths.h"
 #include "manager/unicast.h"
@@ -213,6 +214,9 @@ static void end(struct manager *manager, bool complete)
 			     FIRST_RETRY_DELAY << MIN(round->troubles - 1, MOST_DOUBLINGS));
 	else if (round->next_reasons)
 		begin_within(manager, delay_for(round->next_reasons));
+	if (master && complete &&
+	    !(round->next_reasons & (REASON_LOOK | REASON_CHANGE | REASON_REROUTE)))
+		foresight_begin(manager);
 	if (!(round->next_reasons & ~REASON_REBALANCE)) {
 		struct manager_report report = manager_report(manager);
 
@@ -324,6 +328,7 @@ void round_abandon(struct manager *manager)
 		agent_of(manager, node)->failed = false;
 	}
 	unicast_abandon(manager);
+	foresight_drop(manager);
 	if (manager->dialect && manager->dialect->forget)
 		manager->dialect->forget(manager);
 	manager_adopt_policy(manager);

@@ -1,6 +1,7 @@
 #include "manager/unicast.h"
 
 #include "fabric/lid_space.h"
+#include "manager/foresight.h"
 #include "manager/observe.h"
 #include "manager/trees.h"
 #include "route/multicast.h"
@@ -254,6 +255,7 @@ enum stage_result unicast_route(struct manager *manager)
 		.forest = unicast->forest ? forest_ref(unicast->forest) : NULL,
 		.goal = goal_of(manager),
 		.found = trees_found(manager),
+		.groundwork = foresight_take(manager),
 	};
 	manager->outstanding++;
 	loop_offload(manager->loop, compute, computed, job);

@@ -16,7 +16,8 @@ struct visit {
 struct search {
 	uint32_t stamp, *stamps; /* by channel */
 	struct visit *path;
-	uint32_t *found; /* each after all that it leads to */
+	uint32_t *found;   /* each after all that it leads to */
+	uint32_t *heights; /* by channel, once stamped: the longest chain of found ones from it */
 
 	/* Channels that lead to the turn's first, which have `stamp` in `behind`. */
 	uint32_t *behind, *queue, queued, expanded;
@@ -63,12 +64,14 @@ struct dependencies *dependencies_new_uncounted(const struct graph *graph,
 		.most_effort = UINT64_MAX,
 		.search = g_new(struct search, 1),
 	};
-	*dependencies->search = (struct search){ 0,
-						 g_new0(uint32_t, channels),
-						 g_new(struct visit, channels),
-						 g_new(uint32_t, channels),
-						 g_new0(uint32_t, channels),
-						 g_new(uint32_t, channels) };
+	*dependencies->search = (struct search){
+		.stamps = g_new0(uint32_t, channels),
+		.path = g_new(struct visit, channels),
+		.found = g_new(uint32_t, channels),
+		.heights = g_new(uint32_t, channels),
+		.behind = g_new0(uint32_t, channels),
+		.queue = g_new(uint32_t, channels),
+	};
 	lay_out(dependencies);
 	g_assert(dependencies->turn_count <= UINT32_MAX / 2);
 	return dependencies;
@@ -105,6 +108,7 @@ void dependencies_free(struct dependencies *dependencies)
 	g_free(dependencies->search->found);
 	g_free(dependencies->search->behind);
 	g_free(dependencies->search->queue);
+	g_free(dependencies->search->heights);
 	g_free(dependencies->search);
 	g_free(dependencies);
 }
@@ -257,6 +261,24 @@ void dependencies_set(struct dependencies *dependencies, uint32_t vertex, uint32
 	}
 }
 
+/* Passes over the turns that are unused or lead to stamped channels, whose heights it takes in. */
+static uint32_t next_unseen(const struct dependencies *dependencies, uint32_t in, uint32_t out,
+			    uint32_t end)
+{
+	const struct search *search = dependencies->search;
+	uint32_t height = search->heights[in];
+
+	for (; out < end; out++) {
+		bool used = is_used(*dependencies_uses(dependencies, in, out));
+
+		if (used & (search->stamps[out] != search->stamp))
+			break;
+		height = MAX(height, used * search->heights[out]);
+	}
+	search->heights[in] = height;
+	return out;
+}
+
 /* Finds a cycle long before a search ahead alone does. True if the two searches meet. */
 static bool step_back(struct dependencies *dependencies, uint64_t lowest)
 {
@@ -295,6 +317,7 @@ static uint32_t search_ahead(struct dependencies *dependencies, uint32_t in, uin
 	search->stamps[out] = ++search->stamp;
 	search->behind[in] = search->stamp;
 	search->queue[0] = in;
+	search->heights[out] = 0;
 	search->queued = 1;
 	search->expanded = 0;
 	search->path[depth++] =
@@ -304,13 +327,11 @@ static uint32_t search_ahead(struct dependencies *dependencies, uint32_t in, uin
 		uint32_t end = graph->vertices[graph->channels[top->channel].to].channels_end;
 		uint32_t next = top->next;
 
-		while (next < end &&
-		       (!is_used(*dependencies_uses(dependencies, top->channel, next)) ||
-			search->stamps[next] == search->stamp))
-			next++;
+		next = next_unseen(dependencies, top->channel, next, end);
 		dependencies->effort += next + 1 - top->next;
-		top->next = next + 1;
+		top->next = next;
 		if (next == end) {
+			search->heights[top->channel]++;
 			search->found[count++] = search->path[--depth].channel;
 			if (count % STEPS_AHEAD == 0 &&
 			    step_back(dependencies, dependencies->ranks[out]))
@@ -320,6 +341,7 @@ static uint32_t search_ahead(struct dependencies *dependencies, uint32_t in, uin
 		if (search->behind[next] == search->stamp)
 			return 0;
 		search->stamps[next] = search->stamp;
+		search->heights[next] = 0;
 		if (dependencies->ranks[next] > dependencies->ranks[in])
 			*ceiling = MIN(*ceiling, dependencies->ranks[next]);
 		else
@@ -346,12 +368,15 @@ bool dependencies_hold(struct dependencies *dependencies, uint32_t in, uint32_t 
 		g_array_append_val(dependencies->refused, turn);
 		return false;
 	}
-	uint64_t step = (ceiling - floor) / (count + 1);
+	const uint32_t *found = dependencies->search->found,
+		       *heights = dependencies->search->heights;
+	uint32_t levels = count ? heights[out] + 1 : 1;
+	uint64_t step = (ceiling - floor) / levels;
 
 	dependencies->uses[turn] = 1;
 	g_array_append_val(dependencies->held, turn);
 	for (uint32_t i = 0; i < count; i++)
-		dependencies->ranks[dependencies->search->found[i]] = floor + (count - i) * step;
+		dependencies->ranks[found[i]] = floor + (levels - heights[found[i]]) * step;
 	if (!step || ceiling > UNRANKED / 2)
 		dependencies_rank(dependencies);
 	return true;
@@ -383,10 +408,28 @@ void dependencies_forgive(struct dependencies *dependencies)
 	forgive_from(dependencies, 0);
 }
 
+static bool passes_through(const struct dependencies *dependencies, uint32_t lid, uint32_t out,
+			   uint32_t vertex)
+{
+	const struct graph *graph = dependencies->graph;
+
+	for (uint32_t hops = 0; out != NO_CHANNEL && hops < graph->vertex_count; hops++) {
+		if (graph->channels[out].to == vertex)
+			return true;
+		out = dependencies_out(dependencies, graph->channels[out].to, lid);
+	}
+	return false;
+}
+
 bool dependencies_hold_entry(struct dependencies *dependencies, uint32_t lid, uint32_t channel)
 {
 	const struct graph *graph = dependencies->graph;
 	unsigned mark = dependencies->held->len;
+
+	/* The last turn of a forwarding loop would be refused, but only after searches for the
+	 * rest. */
+	if (passes_through(dependencies, lid, channel, graph->channels[channel].from))
+		return false;
 	bool held =
 		dependencies_hold(dependencies, channel,
 				  dependencies_out(dependencies, graph->channels[channel].to, lid));
