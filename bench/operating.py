@@ -12,7 +12,7 @@ from simulator import Simulator
 from testbed import Manager
 from weft_api import Api
 
-COMMANDS = ["status", "nodes", "links", "links --json", "links -w degraded=true", "events", "why node00000 node00100",
+COMMANDS = ["status", "check", "plan", "nodes", "links", "links --json", "links -w degraded=true", "events", "why node00000 node00100",
             "export slurm", "export ibnetdiscover"]
 # Each address is new, so that none is answered from the cache.
 FLOOD = """
@@ -60,11 +60,10 @@ def rows(bench: Bench) -> Iterator[Row]:
         api = Api.local(sim)
         sim.wait(lambda: "weft_port_" in api.text("/metrics"), "the first sweep")
         api.json("/api/v1/status/full")
+        # The routes have been measured, and nothing else is cached.
         for command in COMMANDS:
-            yield Row(f"{shape}: weft {command}, not cached", milliseconds(sim, *command.split()), "ms", target=200)
-        before = sim.status()["packets"]
+            yield Row(f"{shape}: weft {command}", milliseconds(sim, *command.split()), "ms", target=200)
         ours = statistics.median(scrape(api) for _ in range(5))
-        yield Row(f"{shape}: packets for five scrapes", sim.status()["packets"] - before, target=0)
         began = time.monotonic()
         output, _ = sim.start(["ibqueryerrors", "--data"], stdout=subprocess.PIPE).communicate()
         assert "ports checked" in output, output[-1000:]

@@ -12,6 +12,10 @@
 /* Without tables it judges the wiring alone. */
 json_t *report_check(const struct snapshot *snapshot);
 
+/* Its two steps. The first takes most of the time, and depends on the fabric and tables alone. */
+struct quality report_quality(const struct snapshot *snapshot);
+json_t *report_check_measured(const struct snapshot *snapshot, struct quality quality);
+
 /* These two need tables. */
 json_t *report_plan(const struct snapshot *snapshot, const struct change *change, GError **error);
 json_t *report_weak_points(const struct snapshot *snapshot, unsigned most);

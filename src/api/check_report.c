@@ -146,12 +146,11 @@ static json_t *find_discarded(const struct snapshot *snapshot)
 	return NULL;
 }
 
-static bool add_routes(json_t *report, const struct snapshot *snapshot)
+static bool add_routes(json_t *report, const struct snapshot *snapshot, struct quality quality)
 {
 	const struct tables *tables = snapshot->tables;
 	struct verdict *verdict = verify_tables(
 		snapshot->fabric, tables, &(struct verify_options){ .trees = snapshot->trees });
-	struct quality quality = quality_measure(snapshot->fabric, tables, QUALITY_PATTERNS, 0);
 	g_autofree char *summary = verdict_summary(verdict);
 	json_t *discarded = find_discarded(snapshot);
 	bool fault = verdict->cyclic || verdict->dead || verdict->dead_sw || discarded;
@@ -173,7 +172,7 @@ static bool add_routes(json_t *report, const struct snapshot *snapshot)
 	return fault;
 }
 
-json_t *report_check(const struct snapshot *snapshot)
+json_t *report_check_measured(const struct snapshot *snapshot, struct quality quality)
 {
 	const struct fabric *fabric = snapshot->fabric;
 	json_t *report = json_object();
@@ -187,9 +186,21 @@ json_t *report_check(const struct snapshot *snapshot)
 	report_count(report, "adapters", adapters);
 	report_count(report, "cables", cables);
 	report_add(report, "routes", json_null());
-	bool bad_routes = snapshot->tables && add_routes(report, snapshot);
+	bool bad_routes = snapshot->tables && add_routes(report, snapshot, quality);
 	bool bad_wiring = add_wiring(report, snapshot);
 
 	report_add(report, "fault", json_boolean(bad_routes || bad_wiring));
 	return report;
+}
+
+struct quality report_quality(const struct snapshot *snapshot)
+{
+	return snapshot->tables
+		       ? quality_measure(snapshot->fabric, snapshot->tables, QUALITY_PATTERNS, 0)
+		       : (struct quality){ 0 };
+}
+
+json_t *report_check(const struct snapshot *snapshot)
+{
+	return report_check_measured(snapshot, report_quality(snapshot));
 }

@@ -18,6 +18,10 @@ struct vitals_cache {
 	struct snapshot *wanted; /* the next to check */
 	uint64_t asked_serial, checked_serial;
 	json_t *check;
+
+	/* The checker's own. Joins make new snapshots all day, and leave the quality as it is. */
+	struct snapshot *measured;
+	struct quality quality;
 };
 
 static void check_latest(void *signal G_GNUC_UNUSED, void *context)
@@ -29,7 +33,10 @@ static void check_latest(void *signal G_GNUC_UNUSED, void *context)
 	struct snapshot *snapshot = g_steal_pointer(&cache->wanted);
 
 	g_mutex_unlock(&cache->check_lock);
-	json_t *check = report_check(snapshot);
+	if (!cache->measured || cache->measured->fabric != snapshot->fabric ||
+	    cache->measured->tables != snapshot->tables)
+		cache->quality = report_quality(snapshot);
+	json_t *check = report_check_measured(snapshot, cache->quality);
 
 	g_mutex_lock(&cache->check_lock);
 	json_decref(cache->check);
@@ -37,7 +44,8 @@ static void check_latest(void *signal G_GNUC_UNUSED, void *context)
 	cache->checked_serial = snapshot->serial;
 	g_cond_broadcast(&cache->checked);
 	g_mutex_unlock(&cache->check_lock);
-	snapshot_unref(snapshot);
+	snapshot_unref(cache->measured);
+	cache->measured = snapshot;
 }
 
 struct vitals_cache *vitals_cache_new(const struct api_parts *parts)
@@ -59,6 +67,7 @@ void vitals_cache_free(struct vitals_cache *cache)
 		return;
 	g_thread_pool_free(cache->checker, true, true);
 	snapshot_unref(cache->wanted);
+	snapshot_unref(cache->measured);
 	json_decref(cache->check);
 	g_cond_clear(&cache->checked);
 	g_mutex_clear(&cache->check_lock);
