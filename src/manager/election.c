@@ -17,6 +17,7 @@ struct election {
 	uint64_t given_up_on;	/* that of one which has used up our patience */
 	uint64_t waiting_since; /* for a lesser master to hand over; 0 if not */
 	uint64_t outranked_since; /* by a standby; 0 if not */
+	bool reading_again;
 	bool insisting; /* on a handover that the master will make only to another master */
 	struct loop_timer timer;
 	struct {
@@ -301,6 +302,17 @@ bool election_may_write(const struct manager *manager)
 	return manager->election->state == SM_MASTER && !manager->election->waiting_since;
 }
 
+/* A manager that has fallen silent may have been writing while we read. Once more is enough. */
+static bool must_read_again(struct manager *manager)
+{
+	bool any_silent = false;
+
+	for (unsigned i = 0; i < manager->peers->len; i++)
+		any_silent |= !g_array_index(manager->peers, struct peer, i).said.guid;
+	manager->election->reading_again = any_silent && !manager->election->reading_again;
+	return manager->election->reading_again;
+}
+
 static void become_master(struct manager *manager)
 {
 	struct election *election = manager->election;
@@ -378,7 +390,7 @@ enum stage_result election_decide(struct manager *manager)
 	}
 	if (rival && awaits_handover(manager, rival))
 		return wait_a_little(manager);
-	if (!rival && election->waiting_since && election->state == SM_MASTER) {
+	if (!rival && (election->state == SM_MASTER ? election->waiting_since : must_read_again(manager))) {
 		read_afresh(manager);
 		return STAGE_END_ROUND;
 	}
