@@ -7,7 +7,8 @@
 /* How often a standby asks after a master that is Weft too. */
 #define CLOSE_WATCH (250 * MILLISECONDS)
 #define ASK_AGAIN SECONDS
-/* A better standby gets this long to copy our state, and a lesser master twice this to hand over. */
+/* A better standby gets this long to copy our state, and a lesser master twice this to hand over.
+ */
 #define HANDOVER_DELAY (2 * SECONDS)
 
 struct election {
@@ -114,8 +115,10 @@ static void manager_watched(struct manager *manager, const struct answer *answer
 		election->watched.heard_at = loop_now(manager->loop);
 		election->watched.has_ruled = true;
 		election->watched.is_lesser = peers_outranks(peers_ourselves(manager), said);
-		/* opa-fm hands over to a standby only once that holds a copy of its own database. */
-		if (election->watched.is_lesser && !election->watched.is_weft && manager->dialect->id == DIALECT_OPA &&
+		/* opa-fm hands over to a standby only once that holds a copy of its own database.
+		 */
+		if (election->watched.is_lesser && !election->watched.is_weft &&
+		    manager->dialect->id == DIALECT_OPA &&
 		    election->watched.heard_at - election->watched.since >= 2 * HANDOVER_DELAY) {
 			election->insisting = true;
 			lose_master(manager, "is outranked but has not handed over");
@@ -162,8 +165,9 @@ static void watch(void *context)
 	election->watched.asking_manager = election->watched.asking_port = true;
 	loop_timer_start(manager->loop, &election->timer,
 			 election->watched.is_weft ? MIN(usual, CLOSE_WATCH)
-			 : election->watched.lid && !election->watched.is_lesser ? usual
-						   : MIN(usual, ASK_AGAIN),
+			 : election->watched.lid && !election->watched.is_lesser
+				 ? usual
+				 : MIN(usual, ASK_AGAIN),
 			 watch, manager);
 }
 
@@ -175,7 +179,9 @@ void manager_know_memberships(struct manager *manager, enum memberships membersh
 	if (memberships == MEMBERSHIPS_OF_MASTER && election->state == SM_STANDBY &&
 	    !election->watched.is_weft) {
 		election->watched.is_weft = true;
-		journal_write(manager->journal, JOURNAL_INFO, "election", "the master is Weft too: keeping a copy of its state, and a close watch");
+		journal_write(
+			manager->journal, JOURNAL_INFO, "election",
+			"the master is Weft too: keeping a copy of its state, and a close watch");
 		watch(manager);
 	}
 }
@@ -189,7 +195,8 @@ static void stand_by(struct manager *manager, struct peer rival)
 	enter_state(manager, SM_STANDBY);
 	election->memberships = MEMBERSHIPS_UNKNOWN;
 	election->watched =
-		(typeof(election->watched)){ rival.port, .since = loop_now(manager->loop), .heard_at = loop_now(manager->loop) };
+		(typeof(election->watched)){ rival.port, .since = loop_now(manager->loop),
+					     .heard_at = loop_now(manager->loop) };
 	journal_write(manager->journal, JOURNAL_INFO, "election",
 		      "Entering STANDBY state: %s the manager at %s",
 		      hand_over ? "handing over to" : "yielding to", say_port(manager, rival.port));
@@ -292,7 +299,8 @@ static bool delays_handover(struct manager *manager, const struct peer *rival)
 	}
 	if (!election->outranked_since) {
 		election->outranked_since = loop_now(manager->loop);
-		loop_timer_start(manager->loop, &election->timer, HANDOVER_DELAY, ask_again, manager);
+		loop_timer_start(manager->loop, &election->timer, HANDOVER_DELAY, ask_again,
+				 manager);
 	}
 	return loop_now(manager->loop) - election->outranked_since < HANDOVER_DELAY;
 }
@@ -390,7 +398,8 @@ enum stage_result election_decide(struct manager *manager)
 	}
 	if (rival && awaits_handover(manager, rival))
 		return wait_a_little(manager);
-	if (!rival && (election->state == SM_MASTER ? election->waiting_since : must_read_again(manager))) {
+	if (!rival &&
+	    (election->state == SM_MASTER ? election->waiting_since : must_read_again(manager))) {
 		read_afresh(manager);
 		return STAGE_END_ROUND;
 	}

@@ -43,7 +43,7 @@ struct manager_report {
 	struct round_report first, latest;
 	const char *engine; /* of the last fresh routing, or NULL */
 	double route_s, verify_s;
-	uint64_t stranded; /* entries that have no way but over a drained or damped cable */
+	uint64_t stranded;   /* entries that have no way but over a drained or damped cable */
 	bool stranded_hosts; /* traffic between hosts takes some, and not only management */
 };
 

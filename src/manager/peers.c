@@ -91,7 +91,8 @@ void peers_send(struct manager *manager, port_id port, enum sm_control control, 
 	compose(manager, info, control);
 	/* Each is taken only from a sender in the state that the exchange began in. */
 	if (control)
-		wire_set(info, manager->dialect->sm.state, control == SM_HANDOVER ? SM_MASTER : SM_STANDBY);
+		wire_set(info, manager->dialect->sm.state,
+			 control == SM_HANDOVER ? SM_MASTER : SM_STANDBY);
 	ask_send(manager,
 		 &(struct ask){ port, control ? METHOD_SET : METHOD_GET, ATTR_SM_INFO, control,
 				info, manager->dialect->sm.size, done, .optional = true,
@@ -115,7 +116,8 @@ struct known_manager peers_decode(const struct manager *manager, const struct an
 /* As under OpenSM, a manager without a key hears everyone. */
 static bool shares_key(const struct manager *manager, const uint8_t *info)
 {
-	return !manager->options->sm_key || wire_get(info, manager->dialect->sm.key) == manager->options->sm_key;
+	return !manager->options->sm_key ||
+	       wire_get(info, manager->dialect->sm.key) == manager->options->sm_key;
 }
 
 static void answered(struct manager *manager, const struct answer *answer)
@@ -208,11 +210,14 @@ static unsigned protection_against(const struct manager *manager, const uint8_t 
 {
 	const struct port_fields *fields = &manager->dialect->port;
 	port_id home = manager->fabric->home;
-	uint64_t key = held_field(manager, home, HELD_PORT_INFO, fields->m_key), given = wire_get(smp, SMP_M_KEY);
+	uint64_t key = held_field(manager, home, HELD_PORT_INFO, fields->m_key),
+		 given = wire_get(smp, SMP_M_KEY);
 
 	if (!key || given == key || given == keys_wanted(manager, home))
 		return PROTECTION_NONE;
-	return wire_get(smp, MAD_METHOD) == METHOD_SET ? PROTECTION_SILENCE : held_field(manager, home, HELD_PORT_INFO, fields->m_key_protection);
+	return wire_get(smp, MAD_METHOD) == METHOD_SET
+		       ? PROTECTION_SILENCE
+		       : held_field(manager, home, HELD_PORT_INFO, fields->m_key_protection);
 }
 
 /*
@@ -248,12 +253,14 @@ void peers_receive(struct manager *manager, const struct mad_packet *packet)
 	if (wire_get(reply, MAD_ATTRIBUTE) != ATTR_SM_INFO)
 		status = STATUS_BAD_ATTRIBUTE;
 	else if (wire_get(reply, MAD_METHOD) == METHOD_SET &&
-		 !(shares_key(manager, info) && is_allowed(manager, sender) && election_obey(manager, wire_get(reply, MAD_MODIFIER), sender)))
+		 !(shares_key(manager, info) && is_allowed(manager, sender) &&
+		   election_obey(manager, wire_get(reply, MAD_MODIFIER), sender)))
 		status = STATUS_BAD_VALUE;
 	if (wire_get(reply, MAD_METHOD) == METHOD_GET && !status)
 		take_hint(manager, sender, wire_get(info, fields->state));
 	manager->activity++;
-	/* Stock managers ask without their SM_Key and expect ours, so only the M_Key can guard it. */
+	/* Stock managers ask without their SM_Key and expect ours, so only the M_Key can guard it.
+	 */
 	compose(manager, info, protection == PROTECTION_NONE && !status);
 	smp_turn_round(reply, status);
 	mad_hub_tell(manager->hub, &packet->address, reply, smp_length(reply, fields->size));

@@ -126,7 +126,8 @@ static uint32_t blocks_in_use(const struct manager *manager, node_id node)
 	const struct trees *trees = manager->trees;
 	const struct node *device = &manager->fabric->nodes[node];
 	unsigned per_block = manager->dialect->multicast.groups;
-	/* Without a top, stale entries are live: the first block is put right even with no group. */
+	/* Without a top, stale entries are live: the first block is put right even with no group.
+	 */
 	uint32_t blocks = MAX((trees->all->len + per_block - 1) / per_block, 1);
 
 	if (has_top(manager, node))

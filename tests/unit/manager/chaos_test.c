@@ -19,7 +19,7 @@ struct chaos {
 	GRand *random;
 	struct policy *policy;
 	struct station standby; /* in some runs */
-	bool immortal; /* the manager is never restarted */
+	bool immortal;		/* the manager is never restarted */
 };
 
 static unsigned below(struct chaos *chaos, unsigned limit)
@@ -29,16 +29,20 @@ static unsigned below(struct chaos *chaos, unsigned limit)
 
 static struct rig *random_rig(struct chaos *chaos, unsigned seed, bool hosts)
 {
-	static const char *const shapes[] = { "ft2 4 2 2", "ft2 3 3 1 2", "ft3 4", "dfp 3 2 1", "torus 3 3 1 1", "random 8 4 1", "random 12 4 1" };
+	static const char *const shapes[] = { "ft2 4 2 2",    "ft2 3 3 1 2",   "ft3 4",
+					      "dfp 3 2 1",    "torus 3 3 1 1", "random 8 4 1",
+					      "random 12 4 1" };
 	enum dialect dialect = seed % 3 ? DIALECT_IB : DIALECT_OPA;
 	struct shape_options how = { .shuffle = true, .seed = seed, .dialect = dialect };
-	struct sim_options options = { .dialect = dialect, .seed = seed,
+	struct sim_options options = { .dialect = dialect,
+				       .seed = seed,
 				       .service_ns = below(chaos, 100) * MICROSECONDS,
 				       .queue_depth = below(chaos, 4),
 				       .jitter_ns = below(chaos, 2) * 200 * MICROSECONDS,
 				       .hosts = hosts };
 
-	return rig_new(shape_build(shapes[below(chaos, G_N_ELEMENTS(shapes))], &how, NULL), &options);
+	return rig_new(shape_build(shapes[below(chaos, G_N_ELEMENTS(shapes))], &how, NULL),
+		       &options);
 }
 
 static void reload(struct chaos *chaos)
@@ -64,7 +68,8 @@ static void strike(struct chaos *chaos)
 	if (!fabric->ports[port].number)
 		port++;
 	if (g_getenv("WEFT_TEST_LOG"))
-		printf("%.6f fault %u at %s:%u\n", (double)loop_now(rig->loop) / SECONDS, kind, port_node(fabric, port)->description, fabric->ports[port].number);
+		printf("%.6f fault %u at %s:%u\n", (double)loop_now(rig->loop) / SECONDS, kind,
+		       port_node(fabric, port)->description, fabric->ports[port].number);
 	if (kind < 6) {
 		sim_unplug(rig->sim, port);
 	} else if (kind < 14) {
@@ -72,7 +77,8 @@ static void strike(struct chaos *chaos)
 			port += 1 + !fabric->ports[port + 1].number;
 		sim_plug(rig->sim, port);
 	} else if (kind < 16 && port != rig->first.at && port != chaos->standby.at) {
-		sim_reboot(rig->sim, fabric->ports[port].node, (1 + below(chaos, 50)) * MILLISECONDS);
+		sim_reboot(rig->sim, fabric->ports[port].node,
+			   (1 + below(chaos, 50)) * MILLISECONDS);
 	} else if (kind == 16) {
 		rig_fault(rig, below(chaos, 2) ? "loss 3%" : "loss 0%");
 	} else if (kind == 17) {
@@ -153,7 +159,8 @@ static unsigned seed_under_way;
 
 TEST(chaos_never_loops_and_comes_to_rest)
 {
-	for (seed_under_way = first_seed; seed_under_way < first_seed + seed_count; seed_under_way++) {
+	for (seed_under_way = first_seed; seed_under_way < first_seed + seed_count;
+	     seed_under_way++) {
 		struct chaos chaos;
 
 		begin(&chaos, seed_under_way);

@@ -138,7 +138,8 @@ struct rig *rig_of_text(const char *topology, const struct sim_options *options)
 void rig_free(struct rig *rig)
 {
 	for (uint64_t i = 0; i < sim_breach_count(rig->sim); i++)
-		if (!rig->unseen_bounces || !strstr(sim_breach(rig->sim, i)->text, "other end of the link is not Armed"))
+		if (!rig->unseen_bounces ||
+		    !strstr(sim_breach(rig->sim, i)->text, "other end of the link is not Armed"))
 			fail_msg("%s\n%s", sim_breach(rig->sim, i)->text, rig->first.log->str);
 	station_clear(&rig->first);
 	sim_free(rig->sim);
@@ -167,7 +168,10 @@ static void assert_verified(struct rig *rig, const struct fabric *fabric, bool i
 							.threads = 1 });
 
 	if (!verdict->safe || (!ignore_dead_ends && verdict->dead + verdict->dead_sw))
-		fail_msg("%s (first dead route: LID %u at %s, which %s)\n%s", verdict_summary(verdict), verdict->examples[0].lid, fabric->nodes[verdict->examples[0].at].description, dead_reason_text(verdict->examples[0].reason), rig->first.log->str);
+		fail_msg("%s (first dead route: LID %u at %s, which %s)\n%s",
+			 verdict_summary(verdict), verdict->examples[0].lid,
+			 fabric->nodes[verdict->examples[0].at].description,
+			 dead_reason_text(verdict->examples[0].reason), rig->first.log->str);
 	verdict_free(verdict);
 	tables_unref(tables);
 }
