@@ -10,6 +10,8 @@
 
 #include "api/counter_routes.h"
 #include "api/door.h"
+#include "api/executive.h"
+#include "api/page.h"
 #include "api/private.h"
 #include "api/vitals.h"
 #include "fabric/error.h"
@@ -17,8 +19,9 @@
 enum { LOW_PRIORITY = 10 };
 
 static const struct api_route *const built_in[] = {
-	status_routes, list_routes,   event_routes,	metrics_routes, question_routes,
-	drain_routes,  export_routes, partition_routes, openapi_routes, counter_routes,
+	status_routes,	 list_routes,	 event_routes,	metrics_routes,
+	question_routes, drain_routes,	 export_routes, partition_routes,
+	openapi_routes,	 counter_routes, page_routes,	map_routes,
 };
 
 void api_lower_priority(void)
@@ -96,6 +99,7 @@ void api_free(struct api *api)
 		event_base_loopexit(api->base, NULL);
 		g_thread_join(api->thread);
 	}
+	executive_free(api->executive);
 	g_ptr_array_unref(api->entrances);
 	for (unsigned i = 0; i < API_QUEUES; i++)
 		g_thread_pool_free(api->queues[i], false, true);

@@ -7,6 +7,7 @@
 
 #include "api/door.h"
 #include "api/private.h"
+#include "api/tcp.h"
 
 /* Two entrances stay well below descriptor 1024, from which ibsim's preload hides them. */
 enum { MOST_CLIENTS = 128 };
@@ -14,7 +15,7 @@ enum { MOST_HEADER_BYTES = 16 << 10, MOST_BODY_BYTES = 2 << 20, MOST_UNSENT_BYTE
 
 /* For the whole of each, so that a trickle of bytes gains nothing. */
 static const struct timeval time_to_ask = { 10 }, time_to_read = { 60 };
-static const struct timeval stream_period = { 0, 100000 }, accept_pause = { 1 };
+static const struct timeval stream_period = { 0, 100000 };
 
 static const char *const standard_headers[][2] = {
 	{ "Cache-Control", "no-store" },
@@ -118,19 +119,6 @@ static struct bufferevent *welcome(struct event_base *base, void *context)
 	return stream;
 }
 
-static void resume(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *listener)
-{
-	evconnlistener_enable(listener);
-}
-
-/* Out of descriptors, the socket stays readable for ever. */
-static void pause_accepting(struct evconnlistener *listener, void *http G_GNUC_UNUSED)
-{
-	evconnlistener_disable(listener);
-	event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT, resume, listener,
-			&accept_pause);
-}
-
 struct entrance *entrance_new(struct api *api, int fd, struct api_door *door)
 {
 	struct entrance *entrance = g_new0(struct entrance, 1);
@@ -142,7 +130,7 @@ struct entrance *entrance_new(struct api *api, int fd, struct api_door *door)
 		api->base, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd);
 	entrance->adopt = evtimer_new(api->base, adopt, entrance);
 	entrance->clients = g_hash_table_new(NULL, NULL);
-	evconnlistener_set_error_cb(entrance->listener, pause_accepting);
+	evconnlistener_set_error_cb(entrance->listener, tcp_pause_accepting);
 	evhttp_set_max_headers_size(entrance->http, MOST_HEADER_BYTES);
 	evhttp_set_max_body_size(entrance->http, MOST_BODY_BYTES);
 	evhttp_set_bevcb(entrance->http, welcome, entrance);

@@ -1,16 +1,12 @@
 #include "api/door.h"
 
-#include <arpa/inet.h>
-#include <errno.h>
 #include <event2/bufferevent_ssl.h>
-#include <netdb.h>
-#include <netinet/tcp.h>
-#include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "api/route.h"
+#include "api/tcp.h"
 #include "files/text.h"
 
 enum { SHORTEST_TOKEN = 16, TOKEN_FILE_BYTES = 4096 };
@@ -74,97 +70,40 @@ static bool load_token(struct api_door *door, enum api_right right, const char *
 	return !path || token;
 }
 
-static int no_passphrase(char *text G_GNUC_UNUSED, int size G_GNUC_UNUSED,
-			 int writing G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
-{
-	return -1;
-}
-
 static bool load_certificate(struct api_door *door, const struct api_door_setup *setup,
 			     GError **error)
 {
 	const char *chain = setup->certificate_file;
-	const char *key = setup->key_file ? setup->key_file : chain;
+	const char *key = setup->key_file;
 
 	if (!chain)
 		return !key || error_fail(error, "http_key_file needs http_certificate_file too");
-	door->tls = SSL_CTX_new(TLS_server_method());
-	SSL_CTX_set_min_proto_version(door->tls, TLS1_2_VERSION);
-	SSL_CTX_set_options(door->tls, SSL_OP_NO_RENEGOTIATION);
-	SSL_CTX_set_default_passwd_cb(door->tls, no_passphrase);
-	if (SSL_CTX_use_certificate_chain_file(door->tls, chain) != 1)
-		return error_fail(error, "cannot read a certificate in PEM form from %s", chain);
-	if (SSL_CTX_use_PrivateKey_file(door->tls, key, SSL_FILETYPE_PEM) != 1 ||
-	    SSL_CTX_check_private_key(door->tls) != 1)
-		return error_fail(
-			error,
-			"cannot read the certificate's key, in PEM form and with no passphrase, from %s",
-			key);
-	return true;
-}
-
-/* PORT, ADDRESS:PORT or [ADDRESS]:PORT. */
-static struct addrinfo *parse_address(const char *text, GError **error)
-{
-	const struct addrinfo hints = { AI_NUMERICHOST | AI_NUMERICSERV,
-					.ai_socktype = SOCK_STREAM };
-	const char *colon = strrchr(text, ':'), *port = colon ? colon + 1 : text;
-	bool bracketed = colon && *text == '[' && colon[-1] == ']';
-	g_autofree char *host =
-		colon ? g_strndup(text + bracketed, colon - text - 2L * bracketed) : NULL;
-	bool local = !host || !*host || g_str_equal(host, "localhost");
-	struct addrinfo *found = NULL;
-	uint64_t number;
-
-	if (!text_parse_number(port, UINT16_MAX, &number) ||
-	    (!local && !bracketed && strchr(host, ':')) ||
-	    getaddrinfo(local ? "127.0.0.1" : host, port, &hints, &found))
-		error_fail(
-			error,
-			"http_listen cannot be \"%s\"; give PORT, or a numeric ADDRESS:PORT such as 10.0.0.1:9315 or [::1]:9315",
-			text_shown(text).text);
-	return found;
-}
-
-static bool is_loopback(const struct sockaddr *address)
-{
-	if (address->sa_family == AF_INET6)
-		return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
-	return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> IN_CLASSA_NSHIFT ==
-	       IN_LOOPBACKNET;
+	door->tls = tcp_tls_new(chain, key, error);
+	return door->tls;
 }
 
 static bool open_socket(struct api_door *door, const struct addrinfo *address, const char *text,
 			GError **error)
 {
-	char host[NI_MAXHOST], port[NI_MAXSERV];
-	socklen_t size = address->ai_addrlen;
-	bool six = address->ai_family == AF_INET6;
+	g_autofree char *shown = NULL;
 
-	door->loopback = is_loopback(address->ai_addr);
+	door->loopback = tcp_is_loopback(address);
 	if (!door->loopback &&
 	    (!door->tls || (!door->digests[API_MAY_READ] && !door->digests[API_MAY_CHANGE])))
 		return error_fail(
 			error,
 			"http_listen %s reaches beyond this machine, so it needs http_certificate_file, and http_token_file or http_read_token_file",
 			text);
-	door->fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (door->fd < 0 || evutil_make_listen_socket_reuseable(door->fd) ||
-	    setsockopt(door->fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) ||
-	    setsockopt(door->fd, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int)) ||
-	    bind(door->fd, address->ai_addr, size) || listen(door->fd, SOMAXCONN) ||
-	    getsockname(door->fd, address->ai_addr, &size))
-		return error_fail(error, "cannot listen on %s: %s", text, g_strerror(errno));
-	getnameinfo(address->ai_addr, size, host, sizeof host, port, sizeof port,
-		    NI_NUMERICHOST | NI_NUMERICSERV);
-	door->url = g_strdup_printf("%s://%s%s%s:%s", door->tls ? "https" : "http", six ? "[" : "",
-				    host, six ? "]" : "", port);
+	door->fd = tcp_listen(address, text, &shown, error);
+	if (door->fd < 0)
+		return false;
+	door->url = g_strdup_printf("%s://%s", door->tls ? "https" : "http", shown);
 	return true;
 }
 
 struct api_door *api_door_open(const struct api_door_setup *setup, GError **error)
 {
-	struct addrinfo *address = parse_address(setup->listen, error);
+	struct addrinfo *address = tcp_parse_address("http_listen", setup->listen, error);
 
 	if (!address)
 		return NULL;

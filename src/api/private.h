@@ -26,6 +26,7 @@ struct api {
 	GThreadPool *queues[API_QUEUES];
 	GAsyncQueue *finished; /* struct job */
 	struct event *collect;
+	struct executive *executive; /* NULL unless there is an out-of-band port */
 
 	/* These belong to the I/O thread. */
 	GThread *thread;

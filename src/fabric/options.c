@@ -68,6 +68,7 @@ const struct options default_options = {
 	.accum_log_file = true,
 
 	.opafm_file = "/etc/opa-fm/opafm.xml",
+	.oob_chain_depth = 1,
 };
 
 /* Each SL has the lane of its own number. Lane 0 has high priority, and the rest share equally. */

@@ -137,6 +137,9 @@ struct options {
 	const char *opafm_file;
 	const char *http_listen, *http_hosts, *http_token_file, *http_read_token_file;
 	const char *http_certificate_file, *http_key_file;
+	const char *oob_listen, *oob_certificate_file, *oob_key_file, *oob_authority_file;
+	const char *oob_revocation_file;
+	uint8_t oob_chain_depth;
 };
 
 extern const struct options default_options;

@@ -253,7 +253,7 @@ static bool read_tree(struct opafm *file, struct element *root)
 			return false;
 	return check_protections(file) && read_settings(file) && opafm_read_definitions(file) &&
 	       opafm_read_fabrics(file) && opafm_read_multicast(file) && opafm_read_routing(file) &&
-	       name_unsupported(file);
+	       opafm_read_executive(file) && name_unsupported(file);
 }
 
 bool opafm_read(struct policy *policy, struct text *text, GPtrArray *notes, GError **error)

@@ -61,3 +61,4 @@ bool opafm_add_applications(struct opafm *file, struct element *definition,
 bool opafm_read_fabrics(struct opafm *file);
 bool opafm_read_multicast(struct opafm *file);
 bool opafm_read_routing(struct opafm *file);
+bool opafm_read_executive(struct opafm *file);

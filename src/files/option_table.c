@@ -249,6 +249,14 @@ TEXT(http_read_token_file, "Holds a token that allows only reading; loopback the
 TEXT(http_certificate_file, "The certificate and its chain, in PEM form; it turns TLS on.", .protects = true),
 TEXT(http_key_file, "The certificate's key, if it is not in the same file."),
 TEXT(http_hosts, "Names, with commas, that clients may use beyond those in the certificate."),
+
+HEADING("Omni-Path's out-of-band port (read at start only)"),
+TEXT(oob_listen, "Serve the SA and the PA on this loopback PORT, or on ADDRESS:PORT. Tools expect 3245.", 0, "oob"),
+TEXT(oob_certificate_file, "The certificate and its chain, in PEM form; it turns TLS on.", .protects = true),
+TEXT(oob_key_file, "The certificate's key, if it is not in the same file."),
+TEXT(oob_authority_file, "The authorities whose client certificates are admitted.", .protects = true),
+TEXT(oob_revocation_file, "Those authorities' revocation lists.", .protects = true),
+NUMBER(oob_chain_depth, 0, UINT8_MAX, "How many certificates may stand between a client's and its authority's."),
 };
 /* clang-format on */
 

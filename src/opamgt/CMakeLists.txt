@@ -22,3 +22,4 @@ configure_file(weft-opamgt.pc.in weft-opamgt.pc @ONLY)
 install(TARGETS opamgt LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/weft)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/weft-opamgt.pc
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES weft-opamgt.7 DESTINATION ${CMAKE_INSTALL_MANDIR}/man7)

@@ -80,7 +80,11 @@ OMGT_STATUS_T omgt_pa_get_classportinfo(struct omgt_port *port, STL_CLASS_PORT_I
 	OMGT_STATUS_T status = get_list(port, GET(ATTR_CLASS_PORT_INFO, NULL, &class_info_shape),
 					NULL, NULL, &count, cpi);
 
-	return status ?: *cpi ? OMGT_STATUS_SUCCESS : OMGT_STATUS_ERROR;
+	if (status == STATUS_UNSUPPORTED || *cpi)
+		return status;
+	return port && port->states[SERVICE_PA] == OMGT_SERVICE_STATE_UNAVAILABLE
+		       ? OMGT_STATUS_UNAVAILABLE
+		       : OMGT_STATUS_ERROR;
 }
 
 OMGT_STATUS_T omgt_pa_get_pm_config(struct omgt_port *port, STL_PA_PM_CFG_DATA *pm_config)

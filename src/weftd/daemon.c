@@ -8,7 +8,6 @@
 
 #include "admin/replica.h"
 #include "api/api.h"
-#include "api/door.h"
 #include "api/overlay.h"
 #include "counters/pa.h"
 #include "fabric/error.h"
@@ -70,6 +69,14 @@ void daemon_reload(struct daemon *daemon)
 	policy_unref(policy);
 }
 
+/* At once: the manager must not get a turn under a policy that is not the site's. */
+void daemon_refuse(struct daemon *daemon, const GError *error)
+{
+	journal_write(daemon->journal, JOURNAL_ERROR, "configuration", "%s", error->message);
+	fprintf(stderr, "weftd: %s\n", error->message);
+	_exit(EXIT_BAD_INPUT);
+}
+
 static void identified(void *context, enum dialect dialect)
 {
 	struct daemon *daemon = context;
@@ -88,10 +95,7 @@ static void identified(void *context, enum dialect dialect)
 		put_in_force(daemon, policy);
 		return;
 	}
-	/* At once: the manager must not get a turn under a policy that is not the site's. */
-	journal_write(daemon->journal, JOURNAL_ERROR, "configuration", "%s", error->message);
-	fprintf(stderr, "weftd: %s\n", error->message);
-	_exit(EXIT_BAD_INPUT);
+	daemon_refuse(daemon, error);
 }
 
 static void state_changed(void *context, enum sm_state state)

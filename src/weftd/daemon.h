@@ -22,6 +22,7 @@ struct daemon {
 	struct overlay *overlay;
 	struct api_door *door; /* until the API takes it */
 	struct api *api;
+	struct executive *executive; /* the API's; on the loop */
 	struct keeper *keeper;
 	struct sa_dump *sa_dump;
 	struct loop_timer watchdog;
@@ -35,6 +36,9 @@ void daemon_stop(struct daemon *daemon);
 
 /* Off the loop. If the files are wrong, the policy in force stays. */
 void daemon_reload(struct daemon *daemon);
+
+/* For a setting that shows itself to be wrong only once the fabric's dialect is known. */
+_Noreturn void daemon_refuse(struct daemon *daemon, const GError *error);
 
 /* Logs the sentences and empties the array. */
 void daemon_log_notes(struct daemon *daemon, GPtrArray *notes);

@@ -1,4 +1,4 @@
-/* The API, as the options ask for it. All of these are called off the loop. */
+/* The API, as the options ask for it. These are called off the loop. */
 #pragma once
 
 #include "weftd/daemon.h"
@@ -9,3 +9,6 @@ bool service_prepare(struct daemon *daemon, const struct options *options, GErro
 
 /* Once the parts exist. Without its control socket, the daemon still manages the fabric. */
 void service_start(struct daemon *daemon);
+
+/* Before any other part stops. */
+void service_stop(struct daemon *daemon);

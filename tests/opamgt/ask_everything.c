@@ -1,5 +1,5 @@
 /*
- * ask_everything sa|pa|notice [HOST TCP_PORT [TLS_FOLDER]]
+ * ask_everything sa|pa|move|notice [HOST TCP_PORT [TLS_FOLDER]]
  *
  * Makes every call with every selector, and prints a line for each: the call, the selector, the
  * status, the MAD status, and each record in hexadecimal.
@@ -13,11 +13,15 @@
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 static struct omgt_port *port;
+static uint64_t frozen; /* the number of our image, which differs from run to run */
 
 static void show(const char *call, const char *selector, OMGT_STATUS_T status, unsigned mad_status,
-		 const void *records, size_t count, size_t size)
+		 void *records, size_t count, size_t size)
 {
 	printf("%s %s %u %x", call, selector, status, mad_status);
+	for (void *at; frozen && count && !status &&
+		       (at = memmem(records, count * size, &frozen, sizeof frozen));)
+		memset(at, 0, sizeof frozen);
 	for (size_t i = 0; !status && i < count * size; i++)
 		printf("%s%02x", i % size ? "" : " ", ((const uint8_t *)records)[i]);
 	putchar('\n');
@@ -220,14 +224,15 @@ static void ask_group(STL_PA_IMAGE_ID_DATA image, char *name, STL_LID lid)
 
 static void ask_pa(STL_LID lid)
 {
-	STL_PA_IMAGE_ID_DATA latest = { 0 }, image = { 0 }, moved = { 0 };
+	STL_PA_IMAGE_ID_DATA image = { 0 };
 	STL_CLASS_PORT_INFO *info = NULL;
 	const char *name = "-";
 	OMGT_STATUS_T result = omgt_pa_get_classportinfo(port, &info);
 
 	show("pa_classportinfo", name, result, 0, info, 1, sizeof *info);
 	free(info);
-	show("freeze", name, omgt_pa_freeze_image(port, latest, &image), 0, NULL, 0, 0);
+	show("freeze", name, omgt_pa_freeze_image(port, image, &image), 0, NULL, 0, 0);
+	frozen = image.imageNumber;
 	PA_ONE(get_pm_config, STL_PA_PM_CFG_DATA, &one);
 	PA_ONE(get_image_info, STL_PA_IMAGE_INFO_DATA, image, &one);
 	PA_ONE(get_port_stats2, STL_PORT_COUNTERS_DATA, image, lid, 1, NULL, &one, NULL, 0, 0);
@@ -240,8 +245,17 @@ static void ask_pa(STL_LID lid)
 	ask_group(image, "Admin", lid);
 	ask_group(image, "Nothing", lid);
 	show("renew", name, omgt_pa_renew_image(port, image), 0, NULL, 0, 0);
-	show("move", name, omgt_pa_move_image_freeze(port, image, &moved), 0, NULL, 0, 0);
-	show("release", name, omgt_pa_release_image(port, moved), 0, NULL, 0, 0);
+	show("release", name, omgt_pa_release_image(port, image), 0, NULL, 0, 0);
+}
+
+/* Apart from the rest, because opa-fm stops answering when a freeze moves to the image it is on. */
+static int move_freeze(void)
+{
+	STL_PA_IMAGE_ID_DATA image = { 0 }, moved = { 0 };
+
+	return omgt_pa_freeze_image(port, image, &image) ||
+	       omgt_pa_move_image_freeze(port, image, &moved) || !moved.imageNumber ||
+	       omgt_pa_release_image(port, moved);
 }
 
 /* Says "listening" once a first, short wait has made the connection that notices come by. */
@@ -304,8 +318,9 @@ int main(int argc, char **argv)
 				     : omgt_open_port_by_num(&port, 1, 1, &params)))
 		return 2;
 	omgt_set_timeout(port, 5000);
-	int failed =
-		strcmp(argv[1], "notice") == 0 ? await_notice() : ask(strcmp(argv[1], "pa") == 0);
+	int failed = strcmp(argv[1], "notice") == 0 ? await_notice()
+		     : strcmp(argv[1], "move") == 0 ? move_freeze()
+						    : ask(strcmp(argv[1], "pa") == 0);
 
 	omgt_close_port(port);
 	return failed;
