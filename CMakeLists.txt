@@ -15,6 +15,7 @@ foreach(folder wire fabric route files mad manager admin counters api sim weftd 
     add_subdirectory(src/${folder})
   endif()
 endforeach()
+add_subdirectory(packaging)
 
 if(WEFT_TESTS)
   add_subdirectory(tests)

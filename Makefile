@@ -5,10 +5,11 @@ PYTHON ?= /usr/bin/python3
 PEERS = opensm libopensm9 libosmcomp5 libosmvendor5 opa-fm opa-basic-tools opa-fastfabric \
 	prometheus slurmctld slurm-wlm-basic-plugins
 
-.PHONY: all bench fuzz demo test test-programs install clean
+.PHONY: all bench fuzz demo test test-programs check-packages check-arm64 install clean
 
 all:
-	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCMAKE_INSTALL_PREFIX=$(PREFIX) $(CMAKE_FLAGS) >/dev/null
+	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCMAKE_INSTALL_PREFIX=$(PREFIX) $(CMAKE_FLAGS) >/dev/null || \
+		{ scripts/install-packages --advise build; exit 1; }
 	@cmake --build $(BUILD)
 
 demo:
@@ -34,6 +35,14 @@ fuzz:
 	@scripts/install-packages lint
 	@FUZZ_SECONDS=$(FUZZ_SECONDS) $(MAKE) --no-print-directory test BUILD=build/sanitized TESTS="tests/fuzz -k '$(FUZZ)'" \
 		CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS=-O1 -DWEFT_SANITIZE=address,undefined"
+
+check-packages:
+	@scripts/install-packages build test package
+	@scripts/check-packages
+
+check-arm64:
+	@scripts/install-packages build arm64
+	@scripts/check-arm64
 
 install: all
 	cmake --install $(BUILD)

@@ -34,10 +34,13 @@ static void wait_for_signals(struct daemon *daemon, const sigset_t *signals)
 	}
 }
 
-/* Relative paths must keep their meaning at a reload, so the working directory stays. */
+/*
+ * Relative paths must keep their meaning at a reload, so the working directory stays. systemd would
+ * take a fork for the end of the service, so under it `daemon TRUE` in an old file has no effect.
+ */
 static bool detach(const struct command_line *line, const struct options *options, GError **error)
 {
-	if (options->daemon && daemon(true, false))
+	if (options->daemon && !g_getenv("NOTIFY_SOCKET") && daemon(true, false))
 		return error_fail(error, "cannot go into the background: %s", g_strerror(errno));
 	g_autofree char *pid = g_strdup_printf("%d\n", getpid());
 
