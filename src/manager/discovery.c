@@ -1,16 +1,11 @@
 #include "manager/discovery.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "manager/observe.h"
 #include "manager/paths.h"
+#include "manager/quarantine.h"
 
 /* Well above a full subnet, and low enough that a device which invents neighbours cannot hurt. */
 enum { MAX_NODES = 1 << 18, MAX_PORTS = 1 << 22 };
-
-/* Two looks that disagree may be a cable being moved. */
-enum { DOUBTS_TO_CONVICT = 3, FAILURES_TO_DROP = 2 };
 
 /* What a NodeInfo says. */
 struct sighting {
@@ -99,61 +94,13 @@ bool discovery_begin(struct manager *manager, const uint8_t *node_info)
 	return true;
 }
 
-static void release(struct manager *manager, port_id port)
-{
-	if (!notes_of(manager, port)->kept_out)
-		return;
-	notes_of(manager, port)->kept_out = false;
-	round_touch(manager, manager->fabric->ports[port].node);
-}
-
-void discovery_keep_out(struct manager *manager, const struct quarantined *candidate)
-{
-	port_id port = candidate->beyond;
-	unsigned at = 0;
-
-	paths_cut(manager, port);
-	while (at < manager->quarantined->len &&
-	       g_array_index(manager->quarantined, struct quarantined, at).beyond != port)
-		at++;
-	g_array_set_size(manager->quarantined, MAX(at + 1, manager->quarantined->len));
-	struct quarantined *entry = &g_array_index(manager->quarantined, struct quarantined, at);
-
-	if (!notes_of(manager, port)->kept_out || strcmp(entry->why, candidate->why) != 0) {
-		journal_write(manager->journal, JOURNAL_ERROR, "isolated",
-			      "node 0x%016" PRIx64 " beyond %s is kept out of the subnet: %s",
-			      candidate->guid, say_port(manager, port), candidate->why);
-		round_touch(manager, manager->fabric->ports[port].node);
-	}
-	*entry = *candidate;
-	notes_of(manager, port)->kept_out = true;
-}
-
 static struct quarantined candidate_for(const struct manager *manager, port_id port,
 					const struct sighting *seen)
 {
 	struct quarantined candidate = { port, seen->guid };
 
-	if (seen->info)
-		memcpy(candidate.node_info, seen->info, manager->dialect->node.size);
+	memcpy(candidate.node_info, seen->info, manager->dialect->node.size);
 	return candidate;
-}
-
-static void keep_out_twin(struct manager *manager, port_id port, const struct sighting *seen,
-			  port_id original)
-{
-	struct quarantined candidate = candidate_for(manager, port, seen);
-	struct directed_path here = { 0 }, there = { 0 };
-
-	paths_out_of(manager, port, &here);
-	paths_to(manager, original, &there);
-	g_snprintf(
-		candidate.why, sizeof candidate.why,
-		"duplicate GUID at directed route %s; %s has it at %s. Give one of them a new GUID",
-		paths_text(&here).text,
-		node_name(manager->policy, manager->fabric, manager->fabric->ports[original].node),
-		paths_text(&there).text);
-	discovery_keep_out(manager, &candidate);
 }
 
 static void connect(struct manager *manager, port_id near, port_id far)
@@ -166,7 +113,7 @@ static void connect(struct manager *manager, port_id near, port_id far)
 	for (int i = 0; i < 2; i++) {
 		struct port_notes *notes = notes_of(manager, ends[i]);
 
-		release(manager, ends[i]);
+		quarantine_release(manager, ends[i]);
 		notes->far_guid = port_node(fabric, ends[1 - i])->guid;
 		notes->far_number = fabric->ports[ends[1 - i]].number;
 		notes->doubts = 0;
@@ -222,22 +169,12 @@ static bool admissible(struct manager *manager, port_id port, const struct sight
 	if (nonsense)
 		g_strlcpy(candidate.why, nonsense, sizeof candidate.why);
 	else if (rival != NO_PORT)
-		keep_out_twin(manager, port, seen, rival);
+		quarantine_twin(manager, candidate, rival);
 	else if (!manager->dialect->admit || manager->dialect->admit(manager, &candidate))
 		return true;
 	if (candidate.why[0])
-		discovery_keep_out(manager, &candidate);
+		quarantine_add(manager, &candidate);
 	return false;
-}
-
-/* Until the port is next read. No dispute follows, since asking again would only let it back in. */
-static void convict(struct manager *manager, port_id port, uint64_t guid, const char *why)
-{
-	struct quarantined candidate = { port, guid };
-
-	g_strlcpy(candidate.why, why, sizeof candidate.why);
-	discovery_keep_out(manager, &candidate);
-	notes_of(manager, port)->far_guid = 0;
 }
 
 static void meet(struct manager *manager, port_id port, const struct sighting *seen)
@@ -257,7 +194,7 @@ static void meet(struct manager *manager, port_id port, const struct sighting *s
 	if (!port_node(fabric, port)->present || !admissible(manager, port, seen))
 		return;
 	if (swaps >= DOUBTS_TO_CONVICT) {
-		convict(manager, port, seen->guid, "it gives another GUID each time it is asked");
+		quarantine_convict(manager, port, seen->guid, "it gives another GUID each time it is asked");
 		return;
 	}
 	notes_of(manager, port)->far_guid = seen->guid;
@@ -272,7 +209,7 @@ static void meet(struct manager *manager, port_id port, const struct sighting *s
 
 	if (!is_new && (speaks_for_itself ? !points_at(manager, far, port)
 					  : fabric->ports[far].peer != NO_PORT))
-		return; /* discovery_settle() takes it up, unless the far end's probe agrees first
+		return; /* disputes_settle() takes it up, unless the far end's probe agrees first
 			 */
 	if (is_new || !speaks_for_itself) {
 		enter_end_port(manager, port_end(fabric, far), seen);
@@ -310,8 +247,7 @@ static void send_probe(struct manager *manager, port_id port, answer_fn *done, b
 					 .beyond = true, .background = done == scouted });
 }
 
-/* From now on it is asked in the background, where it keeps nobody waiting. */
-static void fall_silent(struct manager *manager, port_id port)
+void discovery_fall_silent(struct manager *manager, port_id port)
 {
 	port_id peer = manager->fabric->ports[port].peer;
 
@@ -341,7 +277,7 @@ static void probed(struct manager *manager, const struct answer *answer)
 
 		meet(manager, port, &seen);
 	} else {
-		fall_silent(manager, port);
+		discovery_fall_silent(manager, port);
 	}
 }
 
@@ -367,139 +303,9 @@ void discovery_link_down(struct manager *manager, port_id port)
 	struct port_notes *notes = notes_of(manager, port);
 
 	paths_cut(manager, port);
-	release(manager, port);
+	quarantine_release(manager, port);
 	/* The answer to a probe in the background will be ignored, so it must not be waited for. */
 	*notes = (struct port_notes){ .probing = notes->probing && !notes->silent };
-}
-
-static bool ancestor_failed(const struct manager *manager, node_id node)
-{
-	while ((node = paths_parent(manager, node)) != NO_NODE)
-		if (agent_of(manager, node)->failed)
-			return true;
-	return false;
-}
-
-static bool was_read(const struct manager *manager, port_id port)
-{
-	return held_get(manager->fabric, port, HELD_PORT_INFO, NULL) &&
-	       held_get(manager->fabric, port_end(manager->fabric, port), HELD_PORT_INFO, NULL);
-}
-
-static void drop_the_mute(struct manager *manager)
-{
-	struct fabric *fabric = manager->fabric;
-
-	fabric_each_node(node, fabric) {
-		const struct agent *agent = agent_of(manager, node);
-
-		if (!agent->failed || agent->via == NO_PORT)
-			continue;
-		bool hopeless =
-			agent->failures >= FAILURES_TO_DROP && !ancestor_failed(manager, node);
-
-		node_each_port(port, &fabric->nodes[node])
-			if (fabric->ports[port].peer != NO_PORT &&
-			    (hopeless || !was_read(manager, port)))
-				fall_silent(manager, fabric->ports[port].peer);
-	}
-}
-
-/* A port sees a node whose own view, or whose known cable, says otherwise. */
-static bool dispute(struct manager *manager, port_id port)
-{
-	struct fabric *fabric = manager->fabric;
-	struct port_notes *notes = notes_of(manager, port);
-	node_id node = fabric_find_node(fabric, notes->far_guid);
-	bool vacant = node == NO_NODE || !fabric->nodes[node].present;
-	port_id far = vacant ? NO_PORT : fabric->nodes[node].port0 + notes->far_number;
-	/* An adapter cannot probe, so its witness is the port that it is known to be cabled to. */
-	port_id witness = vacant || port_is_on_switch(fabric, far) || far == fabric->home
-				  ? far
-				  : fabric->ports[far].peer;
-
-	if (witness != NO_PORT &&
-	    (agent_at(manager, witness)->failed || notes_of(manager, witness)->silent))
-		return false;
-	if (witness != NO_PORT && ++notes->doubts >= DOUBTS_TO_CONVICT) {
-		struct sighting seen = { .guid = notes->far_guid };
-
-		/* The twin that is Active has the traffic, whichever was met first. */
-		if (witness == far || fabric->ports[port].state != PORT_ACTIVE ||
-		    fabric->ports[witness].state == PORT_ACTIVE) {
-			if (!notes->kept_out)
-				keep_out_twin(manager, port, &seen, port_end(fabric, far));
-			return false;
-		}
-		paths_cut(manager, witness);
-		notes_of(manager, witness)->far_guid = seen.guid;
-		witness = NO_PORT;
-	}
-	release(manager, port);
-	port_id again[] = { port, witness };
-
-	for (int i = 0; i < 2 && again[i] != NO_PORT; i++) {
-		notes_of(manager, again[i])->far_guid = 0;
-		observe_read_port(manager, again[i]);
-	}
-	return true;
-}
-
-/* The smallest table bounds the subnet, but a newcomer's must not take LIDs that are in use. */
-static void keep_out_small_switches(struct manager *manager)
-{
-	const struct fabric *fabric = manager->fabric;
-	uint32_t top = manager->snapshot ? fabric_top_lid(manager->snapshot->fabric) : 0;
-
-	fabric_each_node(id, fabric) {
-		const struct node *node = &fabric->nodes[id];
-
-		if (!node->unicast_capacity || node->unicast_capacity > top ||
-		    id == fabric->ports[fabric->home].node || observe_is_live(manager, id))
-			continue;
-		g_autofree char *why = g_strdup_printf(
-			"its table holds %u LIDs, and the subnet uses up to LID %u. Replace the switch",
-			node->unicast_capacity, top);
-
-		while (node->present)
-			convict(manager, agent_of(manager, id)->via, node->guid, why);
-	}
-}
-
-/* A link that bounced between the readings of its two ends leaves the first one out of date. */
-static bool ends_disagree(const struct manager *manager, port_id port)
-{
-	const struct port *near = &manager->fabric->ports[port];
-
-	return near->peer != NO_PORT && near->state == PORT_ACTIVE &&
-	       !agent_at(manager, port)->failed &&
-	       manager->fabric->ports[near->peer].state == PORT_INIT;
-}
-
-enum stage_result discovery_settle(struct manager *manager)
-{
-	struct fabric *fabric = manager->fabric;
-	bool again = false;
-
-	drop_the_mute(manager);
-	keep_out_small_switches(manager);
-	fabric_each_port(port, fabric)
-		if (notes_of(manager, port)->far_guid && fabric->ports[port].peer == NO_PORT &&
-		    !agent_at(manager, port)->failed)
-			again |= dispute(manager, port);
-	fabric_each_port(port, fabric)
-		if (ends_disagree(manager, port)) {
-			observe_read_port(manager, port);
-			observe_read_port(manager, fabric->ports[port].peer);
-			again = true;
-		}
-	for (unsigned i = manager->quarantined->len; i-- > 0;) {
-		port_id port = g_array_index(manager->quarantined, struct quarantined, i).beyond;
-
-		if (!notes_of(manager, port)->kept_out || !port_node(fabric, port)->present)
-			g_array_remove_index(manager->quarantined, i);
-	}
-	return again ? STAGE_AGAIN : STAGE_NEXT;
 }
 
 void discovery_restart(struct manager *manager, bool distrust)

@@ -6,6 +6,9 @@
 
 #include "manager/core.h"
 
+/* Two looks that disagree may be a cable being moved. */
+enum { DOUBTS_TO_CONVICT = 3 };
+
 /* Starts the model from the local port's NodeInfo. False if that makes no sense. */
 bool discovery_begin(struct manager *manager, const uint8_t *node_info);
 
@@ -15,11 +18,11 @@ void discovery_probe(struct manager *manager, port_id port);
 /* The link has gone down, so whatever was known of its far end is void. */
 void discovery_link_down(struct manager *manager, port_id port);
 
-/* Cuts off the nodes that keep failing or were never read, and settles disputed cables. */
-enum stage_result discovery_settle(struct manager *manager);
+/* disputes.c: cuts off the nodes that keep failing or were never read, and settles disputed cables. */
+enum stage_result disputes_settle(struct manager *manager);
 
-/* Keeps what is beyond a port out of the subnet, until the link has been down. */
-void discovery_keep_out(struct manager *manager, const struct quarantined *candidate);
+/* Cuts the cable. From now on the port is probed in the background, where it keeps nobody waiting. */
+void discovery_fall_silent(struct manager *manager, port_id port);
 
 /* Everything is to be read again; with `distrust`, also what was written. */
 void discovery_restart(struct manager *manager, bool distrust);

@@ -1,6 +1,6 @@
 #include "manager/ports.h"
 
-#include "manager/discovery.h"
+#include "manager/quarantine.h"
 #include "manager/election.h"
 #include "manager/keys.h"
 #include "manager/observe.h"
@@ -122,7 +122,7 @@ void ports_give_up(struct manager *manager, port_id port)
 	}
 	notes_of(manager, port)->refusals = notes_of(manager, peer)->refusals =
 		PORT_REFUSALS_TO_GIVE_UP;
-	discovery_keep_out(
+	quarantine_add(
 		manager,
 		&(struct quarantined){
 			port, port_node(manager->fabric, peer)->guid,

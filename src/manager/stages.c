@@ -26,7 +26,7 @@ static enum stage_result observe(struct manager *manager)
 		}
 	}
 	if (looking ||
-	    (round_repeats(manager) < MOST_DISPUTES && discovery_settle(manager) == STAGE_AGAIN))
+	    (round_repeats(manager) < MOST_DISPUTES && disputes_settle(manager) == STAGE_AGAIN))
 		return STAGE_AGAIN;
 	if (manager->outstanding)
 		return STAGE_AGAIN;

@@ -5,7 +5,7 @@
  */
 #include <inttypes.h>
 
-#include "manager/discovery.h"
+#include "manager/quarantine.h"
 #include "manager/opa/opa.h"
 
 static bool refuse(struct quarantined *candidate, enum opa_quarantine_reason reason,
@@ -74,7 +74,7 @@ void opa_admit_port(struct manager *manager, port_id port)
 		return;
 	memcpy(candidate.node_info, node_info, OPA_NODE_INFO_SIZE);
 	g_strlcpy(candidate.description, node->description, sizeof candidate.description);
-	discovery_keep_out(manager, &candidate);
+	quarantine_add(manager, &candidate);
 }
 
 static uint32_t reasons_at(const struct manager *manager, port_id port)

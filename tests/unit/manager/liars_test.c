@@ -1,6 +1,8 @@
 /* A device that lies costs the manager little, and the rest of the fabric nothing. */
 #include "rig.h"
 
+#include "wire/ib_smp.h"
+
 enum { MOST_PACKETS = 20000 };
 
 static void assert_hosts_talk(struct rig *rig, const char *from, const char *to)
@@ -103,6 +105,54 @@ TEST(a_tiny_table_takes_no_lid_in_use)
 	rig_free(rig);
 }
 
+static struct {
+	void (*receive)(void *context, const struct mad_packet *packet);
+	uint64_t impostor, victim;
+	unsigned port_count, number;
+} forgery;
+
+static void forge(void *context, const struct mad_packet *honest)
+{
+	struct mad_packet packet = *honest;
+	uint8_t smp[IB_MAD_SIZE] = { 0 };
+
+	packet.data = memcpy(smp, honest->data, MIN(honest->length, sizeof smp));
+	uint8_t *info = smp + smp_data_offset(smp);
+
+	if (wire_get(smp, MAD_ATTRIBUTE) == ATTR_NODE_INFO && wire_get(info, IB_NODE_GUID) == forgery.impostor) {
+		wire_set(info, IB_NODE_GUID, forgery.victim);
+		wire_set(info, IB_NODE_PORT_COUNT, forgery.port_count);
+		wire_set(info, IB_NODE_LOCAL_PORT, forgery.number);
+	}
+	forgery.receive(context, &packet);
+}
+
+TEST(a_known_guid_seen_through_a_port_that_its_owner_lacks)
+{
+	static const char *const victims[] = { "node00000", "leaf000", "spine001" };
+	static const unsigned shapes[][2] = { { 1, 0 }, { 1, 255 }, { 254, 254 }, { 9, 9 } };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(victims) * G_N_ELEMENTS(shapes); i++) {
+		struct rig *rig = rig_of_shape("ft2 6 2 2", NULL);
+		const struct fabric *fabric = sim_fabric(rig->sim);
+		const unsigned *shape = shapes[i / G_N_ELEMENTS(victims)];
+
+		station_start(&rig->first, NULL);
+		forgery = (typeof(forgery)){
+			rig->first.port->receive, port_node(fabric, rig_port(rig, "node00007"))->guid,
+			port_node(fabric, rig_port(rig, victims[i % G_N_ELEMENTS(victims)]))->guid,
+			shape[0], shape[1]
+		};
+		rig->first.port->receive = forge;
+		station_settle(&rig->first);
+		assert_logged(&rig->first, "is kept out of the subnet");
+		assert_hosts_talk(rig, "node00000", "node00011");
+		assert_hosts_talk(rig, "node00011", "node00000");
+		assert_true(sim_counts(rig->sim).packets < MOST_PACKETS);
+		rig_free(rig);
+	}
+}
+
 TEST(directed_routes_only)
 {
 	endure("directed-only", "unplug spine000:3");
@@ -119,6 +169,7 @@ int main(void)
 		cmocka_unit_test(an_endless_chain),
 		cmocka_unit_test(a_top_past_every_lid),
 		cmocka_unit_test(a_tiny_table_takes_no_lid_in_use),
+		cmocka_unit_test(a_known_guid_seen_through_a_port_that_its_owner_lacks),
 		cmocka_unit_test(directed_routes_only),
 	};
 
