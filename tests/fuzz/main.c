@@ -3,6 +3,7 @@
  * With a file for CORPUS it replays that input. With no target it lists them all.
  */
 #include <glib/gstdio.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "fuzz.h"
@@ -11,7 +12,7 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const struct target *const tables[] = { file_targets, reply_targets, request_targets,
-					       http_targets };
+					       http_targets, library_targets, dat_targets };
 static const struct target *chosen;
 static const char *corpus;
 static char *scratch;
@@ -64,6 +65,7 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
 	if (!chosen)
 		exit(flag ? 2 : 0);
 	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+	signal(SIGPIPE, SIG_IGN); /* as weftd does */
 	scratch = g_dir_make_tmp("weft-fuzz-XXXXXX", NULL);
 	atexit(remove_scratch);
 	corpus = (*argv)[2];

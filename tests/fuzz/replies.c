@@ -6,38 +6,64 @@
 #include "site.h"
 #include "wire/smp.h"
 
-enum { MOST_LIES = 32, ATTRIBUTES = 256 };
-enum manner { SET_DATA, ADD_DATA, FILL_DATA, SET_DEEP, SET_HEADER, CUT_SHORT, LOSE, MANNERS };
+enum { MOST_LIES = 32, ATTRIBUTES = 256, SEEDS = 12 };
+enum manner { SET_DATA, ADD_DATA, FILL_DATA, BORROW, SET_DEEP, SET_HEADER, CUT_SHORT, LOSE, MANNERS };
 enum victim { MANAGER, COUNTERS_READER, STANDBY };
 
+/* Each field is taken modulo what there is, so that nearly any bytes make a lie that gets told. */
 struct lie {
-	uint8_t attribute;
-	uint8_t first, count; /* of that attribute's replies; count 0 means all the rest */
+	uint8_t reply;	/* of an honest run: its attribute, and its place among those */
+	uint8_t repeat; /* mostly none; or the next few of that attribute, or all the rest */
 	uint8_t manner, offset, value;
 };
+
+struct turn {
+	unsigned attribute, nth;
+	uint8_t mad[2 * IB_MAD_SIZE];
+};
+
+static GArray *honest_turns;
 
 static struct liar {
 	enum victim victim;
 	const struct lie *lies;
 	size_t count;
+	bool is_honest;
 	unsigned heard[ATTRIBUTES];
 	void (*receive)(void *context, const struct mad_packet *packet);
 } liar;
+
+/* Another device's GUID, LID or whole answer is a likelier lie than chance would make. */
+static void borrow(const struct lie *lie, uint8_t *mad, size_t offset)
+{
+	for (unsigned i = 0; i < honest_turns->len; i++) {
+		const struct turn *other = &g_array_index(honest_turns, struct turn, (i + lie->value) % honest_turns->len);
+
+		if (other->attribute == wire_get(mad, MAD_ATTRIBUTE) % ATTRIBUTES) {
+			memcpy(mad + offset, other->mad + offset, 8 + lie->manner / MANNERS);
+			return;
+		}
+	}
+}
 
 static void tell(const struct lie *lie, uint8_t *mad, struct mad_packet *packet)
 {
 	size_t start =
 		mad_class_is_sm(wire_get(mad, MAD_CLASS)) ? smp_data_offset(mad) : MAD_HEADER_SIZE;
+	uint8_t *at = mad + start + lie->offset % (wire_get(mad, MAD_CLASS) == CLASS_SM_DIRECTED && mad_dialect(mad) == DIALECT_IB ? 64 : 256);
 
 	switch (lie->manner % MANNERS) {
 	case SET_DATA:
-		mad[start + lie->offset] = lie->value;
+		*at = lie->value;
 		break;
 	case ADD_DATA:
-		mad[start + lie->offset] += lie->value;
+		*at += lie->value;
 		break;
 	case FILL_DATA:
-		memset(mad + start + lie->offset, lie->value, 8);
+		memset(at, lie->value, 8);
+		break;
+	case BORROW:
+		borrow(lie, mad, at - mad);
 		break;
 	case SET_DEEP:
 		mad[(lie->manner / MANNERS * 256 + lie->offset) % OPA_MAD_SIZE] = lie->value;
@@ -53,6 +79,16 @@ static void tell(const struct lie *lie, uint8_t *mad, struct mad_packet *packet)
 	}
 }
 
+static bool is_due(const struct lie *lie, const struct turn *now)
+{
+	static const unsigned spans[] = { 1, 1, 1, 1, 2, 4, 16, UINT16_MAX };
+	unsigned reply = lie->repeat / G_N_ELEMENTS(spans) << 8 | lie->reply;
+	const struct turn *first = &g_array_index(honest_turns, struct turn, reply % honest_turns->len);
+
+	return now->attribute == first->attribute &&
+	       now->nth - first->nth < spans[lie->repeat % G_N_ELEMENTS(spans)];
+}
+
 static void receive(void *context, const struct mad_packet *honest)
 {
 	unsigned attribute = wire_get(honest->data, MAD_ATTRIBUTE) % ATTRIBUTES;
@@ -64,12 +100,14 @@ static void receive(void *context, const struct mad_packet *honest)
 		liar.receive(context, honest);
 		return;
 	}
-	unsigned nth = liar.heard[attribute]++;
+	struct turn turn = { attribute, liar.heard[attribute]++ };
 
+	memcpy(turn.mad, packet.data, MIN(packet.length, sizeof turn.mad));
+	if (liar.is_honest)
+		g_array_append_val(honest_turns, turn);
 	memcpy(mad, packet.data, packet.length);
 	for (const struct lie *lie = liar.lies; lie < liar.lies + liar.count; lie++)
-		if (lie->attribute == attribute && nth >= lie->first &&
-		    (!lie->count || nth < lie->first + lie->count))
+		if (is_due(lie, &turn))
 			tell(lie, mad, &packet);
 	g_autofree uint8_t *exact = g_memdup2(mad, packet.length);
 
@@ -98,12 +136,12 @@ static void run_standby(const struct site *site)
 	station_clear(&standby);
 }
 
-static void run(const struct target *target, const uint8_t *data, size_t size)
+static void play(const struct target *target, const uint8_t *data, size_t size, bool is_honest)
 {
 	struct site site = site_new(target->dialect);
 
 	liar = (struct liar){ *(const enum victim *)target->detail, (const struct lie *)data,
-			      MIN(size / sizeof(struct lie), MOST_LIES) };
+			      MIN(size / sizeof(struct lie), MOST_LIES), is_honest };
 	if (liar.victim == STANDBY) {
 		run_standby(&site);
 	} else {
@@ -117,26 +155,24 @@ static void run(const struct target *target, const uint8_t *data, size_t size)
 	site_free(&site);
 }
 
-/* A few lies for each attribute that an honest run asks for. */
-static void sow(const struct target *target)
+static void run(const struct target *target, const uint8_t *data, size_t size)
+{
+	if (!honest_turns) {
+		honest_turns = g_array_new(false, false, sizeof(struct turn));
+		play(target, data, 0, true);
+	}
+	play(target, data, size, false);
+}
+
+static void sow(const struct target *target G_GNUC_UNUSED)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	uint8_t lies[SEEDS * sizeof(struct lie)];
 
-	run(target, (const uint8_t *)"", 0);
-	for (unsigned attribute = 0; attribute < ATTRIBUTES; attribute++) {
-		struct lie lies[MANNERS];
-
-		if (!liar.heard[attribute])
-			continue;
-		for (unsigned manner = 0; manner < MANNERS; manner++)
-			lies[manner] = (struct lie){ attribute,
-						     g_rand_int(random) %
-							     MIN(liar.heard[attribute], UINT8_MAX),
-						     2,
-						     manner,
-						     g_rand_int(random) % 64,
-						     g_rand_int(random) };
-		fuzz_seed(lies, sizeof lies);
+	for (size_t count = 1; count <= SEEDS; count++) {
+		for (size_t i = 0; i < sizeof lies; i++)
+			lies[i] = g_rand_int(random);
+		fuzz_seed(lies, count * sizeof(struct lie));
 	}
 }
 
