@@ -65,8 +65,8 @@ class Browser(webdriver.Chrome):
             raise TimeoutError(f"waited for {what}\n{self.text('body')}\n{self.get_log('browser')}") from None
 
     def text(self, selector: str) -> str:
-        return self.execute_script("return [...document.querySelectorAll(arguments[0])].map(e => e.innerText).join('\\n')",
-                                   selector)
+        return self.execute_script(
+            "return [...document.querySelectorAll(arguments[0])].map(e => e.innerText).join('\\n')", selector)
 
     def expect(self, selector: str, wanted: str) -> None:
         self.until(lambda: wanted in self.text(selector), f"{wanted!r} in {selector}")
