@@ -3,6 +3,8 @@
 #include "api/metrics.h"
 #include "counters/counters.h"
 
+enum { VALUE_BYTES = 21 };
+
 /* Only these have a sample for every port. The other counters get theirs once they are not 0. */
 static bool is_dense(enum counter counter)
 {
@@ -44,35 +46,50 @@ static struct labels label_ports(const struct counter_image *image)
 	return labels;
 }
 
-static void put_sample(GString *out, const char *name, const struct labels *labels, port_id port,
-		       uint64_t value)
+static char *put_bytes(char *at, const char *bytes, size_t size)
 {
-	char digits[24], *first = digits + sizeof digits;
+	return (char *)memcpy(at, bytes, size) + size;
+}
+
+static char *put_sample(char *at, const GString *start, const struct labels *labels, port_id port,
+			uint64_t value)
+{
+	char digits[VALUE_BYTES], *first = digits + sizeof digits;
 
 	*--first = '\n';
 	do
 		*--first = (char)('0' + value % 10);
 	while (value /= 10);
-	g_string_append(out, name);
-	g_string_append_c(out, '{');
-	g_string_append_len(out, labels->text->str + labels->ends[port],
-			    (gssize)(labels->ends[port + 1] - labels->ends[port]));
-	g_string_append_len(out, first, digits + sizeof digits - first);
+	at = put_bytes(at, start->str, start->len);
+	at = put_bytes(at, labels->text->str + labels->ends[port],
+		       labels->ends[port + 1] - labels->ends[port]);
+	return put_bytes(at, first, digits + sizeof digits - first);
 }
 
 static void put_counter(GString *out, const struct counter_image *image,
 			const struct labels *labels, enum counter counter)
 {
-	g_autofree char *name = g_strdup_printf("weft_port_%s_total", counter_kinds[counter].name);
+	g_autoptr(GString) start = g_string_new(NULL);
 	g_autofree char *help = g_strdup_printf("The port's %s.", counter_kinds[counter].words);
+	size_t ports = image->snapshot->fabric->port_count;
 
-	metrics_family(out, name, "counter", help);
-	for (port_id port = 0; port < image->snapshot->fabric->port_count; port++) {
+	g_string_printf(start, "weft_port_%s_total", counter_kinds[counter].name);
+	metrics_family(out, start->str, "counter", help);
+	g_string_append_c(start, '{');
+
+	size_t length = out->len;
+
+	g_string_set_size(out, length + labels->text->len + ports * (start->len + VALUE_BYTES));
+
+	char *at = out->str + length;
+
+	for (port_id port = 0; port < ports; port++) {
 		uint64_t total = counter_total(image, port, counter);
 
 		if ((total || is_dense(counter)) && labels->ends[port + 1] > labels->ends[port])
-			put_sample(out, name, labels, port, total);
+			at = put_sample(at, start, labels, port, total);
 	}
+	g_string_truncate(out, at - out->str);
 }
 
 static void put_gauge(GString *out, const char *name, double value, const char *help)

@@ -29,7 +29,7 @@ static json_t *count_of(uint64_t count)
 
 static json_t *unix_seconds(int64_t unix_us)
 {
-	return json_real((double)unix_us / G_USEC_PER_SEC);
+	return json_integer(unix_us / G_USEC_PER_SEC);
 }
 
 static json_t *begin_report(struct api_call *call, const struct counter_image *image)
@@ -44,7 +44,7 @@ static json_t *begin_report(struct api_call *call, const struct counter_image *i
 		!image ? json_null()
 		       : json_pack("{sI so so sf sf sI si si}", "serial", (json_int_t)image->serial,
 				   "time", unix_seconds(image->unix_us), "age_s",
-				   unix_seconds(now - image->unix_us), "interval_s", image->seconds,
+				   json_real((double)(now - image->unix_us) / G_USEC_PER_SEC), "interval_s", image->seconds,
 				   "duration_s", (double)image->duration / SECONDS, "packets",
 				   (json_int_t)image->packets, "ports_read", image->ports_read,
 				   "ports_silent", image->ports_silent));

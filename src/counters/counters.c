@@ -86,7 +86,10 @@ static uint64_t next_due(const struct counters *counters, const struct options *
 
 	if (!counters->latest)
 		return counters->watched ? now : MIN(now + FIRST_QUIET, counters->up_at + interval);
-	if (counters->watched)
+	/* There are no rates until the second sweep. */
+	if (counters->watched && counters->latest->serial == 1)
+		interval = SECONDS;
+	else if (counters->watched)
 		interval = CLAMP(REST_FACTOR * counters->latest->duration, SECONDS, interval);
 	return counters->began_at + interval;
 }

@@ -208,6 +208,8 @@ bool image_fold(struct counter_image *image, port_id port, unsigned plane, enum 
 
 	if (shown == last)
 		return false;
+	if (counter >= FIRST_ERROR_COUNTER)
+		own->notes[port].flags |= PORT_ERRED;
 	if (cleared)
 		sheet_set(&own->offsets, port, plane, counter, total);
 	sheet_set(&own->totals, port, plane, counter, total + (cleared ? shown : shown - last));
@@ -320,6 +322,8 @@ double counter_error_rate(const struct counter_image *image, port_id port)
 {
 	double sum = 0;
 
+	if (seconds_of(image, port) == 0 || !(image->private->notes[port].flags & PORT_ERRED))
+		return 0;
 	for (enum counter counter = FIRST_ERROR_COUNTER; counter < COUNTERS; counter++)
 		sum += counter_rate(image, port, counter);
 	return sum;

@@ -8,9 +8,10 @@
 
 enum port_flag {
 	PORT_KNOWN = 1,	 /* it has totals */
-	PORT_WANTED = 2, /* these three are of this sweep */
+	PORT_WANTED = 2, /* the rest are of this sweep */
 	PORT_READ = 4,
 	PORT_CLEARED = 8, /* by someone else */
+	PORT_ERRED = 16, /* some error counter has moved */
 };
 
 struct port_note {

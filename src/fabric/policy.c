@@ -27,6 +27,7 @@ static struct policy *new_without_partitions(void)
 	policy->qos_rules = g_ptr_array_new_with_free_func(qos_rule_free);
 	policy->virtual_fabrics = g_ptr_array_new_with_free_func(virtual_fabric_free);
 	policy->device_groups = g_ptr_array_new_with_free_func(port_group_unref);
+	policy->counter_groups = g_ptr_array_new_with_free_func(port_group_unref);
 	policy->prefix_routes = g_array_new(false, false, sizeof(struct prefix_route));
 	policy->node_names = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
 	return policy;
@@ -127,6 +128,7 @@ struct policy *policy_derive(const struct policy *policy)
 	g_ptr_array_ref(copy->qos_rules);
 	g_ptr_array_ref(copy->virtual_fabrics);
 	g_ptr_array_ref(copy->device_groups);
+	g_ptr_array_ref(copy->counter_groups);
 	g_array_ref(copy->prefix_routes);
 	g_hash_table_ref(copy->node_names);
 	return copy;
@@ -153,6 +155,7 @@ static void release(void *box)
 	g_ptr_array_unref(policy->qos_rules);
 	g_ptr_array_unref(policy->virtual_fabrics);
 	g_ptr_array_unref(policy->device_groups);
+	g_ptr_array_unref(policy->counter_groups);
 	g_array_unref(policy->prefix_routes);
 	g_hash_table_unref(policy->node_names);
 }

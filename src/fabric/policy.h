@@ -44,6 +44,7 @@ struct policy {
 	const struct qos_level *qos_default;
 	GPtrArray *virtual_fabrics; /* struct virtual_fabric; none on InfiniBand */
 	GPtrArray *device_groups;   /* struct port_group: all that opafm.xml names, in its order */
+	GPtrArray *counter_groups;  /* struct port_group: the site's own, for the PA */
 	GArray *prefix_routes;	    /* struct prefix_route */
 	GHashTable *node_names;	    /* GUID to name: see fabric/names.h */
 };

@@ -288,6 +288,47 @@ static bool list_device_groups(struct opafm *file)
 	return true;
 }
 
+static bool add_counter_group(struct opafm *file, struct element *definition)
+{
+	const struct element *name = element_find(definition, "Name");
+	bool enabled = true;
+
+	if (!opafm_check_children(file, definition, "Name Enable", "Monitor") ||
+	    !opafm_switch(file, element_find(definition, "Enable"), &enabled))
+		return false;
+	if (!enabled)
+		return true;
+	if (!name || !*name->text || file->policy->counter_groups->len == MAX_DEFINITIONS)
+		return opafm_fail(file, definition,
+				  "each <PmPortGroup> needs a <Name>, and the limit is %d of them",
+				  MAX_DEFINITIONS);
+
+	struct port_group *group = port_group_new(name->text);
+
+	g_ptr_array_add(file->policy->counter_groups, group);
+	element_each_child(child, definition) {
+		if (!element_is(child, "Monitor"))
+			continue;
+
+		const struct port_group *monitored = opafm_device_group(file, child);
+
+		if (!monitored || !opafm_include(file, child, group, monitored))
+			return false;
+	}
+	port_group_seal(group);
+	return true;
+}
+
+static bool list_counter_groups(struct opafm *file)
+{
+	g_autoptr(GPtrArray) items = opafm_items(file, "PmPortGroups", "PmPortGroup");
+
+	for (unsigned i = 0; items && i < items->len; i++)
+		if (!add_counter_group(file, items->pdata[i]))
+			return false;
+	return items;
+}
+
 bool opafm_read_definitions(struct opafm *file)
 {
 	return index_names(
@@ -299,5 +340,5 @@ bool opafm_read_definitions(struct opafm *file)
 		       "PortGUID NodeGUID SystemImageGUID NodeDesc NodeType Select IncludeGroup") &&
 	       index_names(file, "QOSGroup", file->qos_groups, "Name Enable " OPAFM_QOS_ELEMENTS,
 			   "") &&
-	       list_device_groups(file);
+	       list_device_groups(file) && list_counter_groups(file);
 }

@@ -146,7 +146,8 @@ def test_opatop_shows_the_traffic():
 
 COMPARED = [
     "classPortInfo", "groupList", "vfList", "imageInfo", "groupInfo -g All", "groupInfo -g HFIs", "groupInfo -g SWs",
-    "groupInfo -g Absent", "groupConfig -g All", "groupConfig -g HFIs", "groupNodeInfo -g SWs",
+    "groupInfo -g Absent", "groupConfig -g AllFIs", "groupInfo -g AllFIs",
+    "groupConfig -g All", "groupConfig -g HFIs", "groupNodeInfo -g SWs",
     "groupNodeInfo -g All -l 1", "groupLinkInfo -g All", "groupLinkInfo -g HFIs", "groupLinkInfo -g All -l 2 -P 255",
     "portCounters -l 1 -P 1", "portCounters -l 1 -P 1 -d 1", "portCounters -l 2 -P 0", "portCounters -l 99 -P 1",
     "focusPorts -g All -f utilhigh -S 0 -r 20", "focusPorts -g HFIs -f integrity -S 1 -r 2",
@@ -169,7 +170,8 @@ def test_the_administrator_answers_as_opa_fm_does(lanes):
     settings = {"Common/Pm/Start": "1", "Common/Pm/SweepInterval": "1"}
     if lanes == 2:
         admin = "Common/VirtualFabrics/VirtualFabric[Name='Admin']"
-        settings |= {f"{admin}/QOS": "1", f"{admin}/Bandwidth": "10%"}
+        settings |= {f"{admin}/QOS": "1", f"{admin}/Bandwidth": "10%",
+                     "Common/PmPortGroups/PmPortGroup[Name='AllFIs']/Enable": "1"}
     with OmniPath(SHAPE) as stock, OmniPath(SHAPE) as ours:
         add_faults(stock)
         add_faults(ours)

@@ -43,6 +43,7 @@ static unsigned find_fabric(struct pa_query *query, struct pa_scope *scope)
 
 unsigned pa_find_scope(struct pa_query *query)
 {
+	const GPtrArray *sites = query->image->snapshot->policy->counter_groups;
 	struct pa_scope *scope = &query->scope;
 
 	*scope = (struct pa_scope){ query->image, query->image->snapshot->fabric, ~0U };
@@ -51,8 +52,14 @@ unsigned pa_find_scope(struct pa_query *query)
 	if (query->row->traits & PA_OF_VF)
 		return find_fabric(query, scope);
 	for (size_t i = 0; i < G_N_ELEMENTS(groups); i++) {
-		scope->node_types = groups[i].node_types;
-		if (is_named(query->data, query->row->name, groups[i].name))
+		if (is_named(query->data, query->row->name, groups[i].name)) {
+			scope->node_types = groups[i].node_types;
+			return 0;
+		}
+	}
+	for (unsigned i = 0; i < sites->len; i++) {
+		scope->group = sites->pdata[i];
+		if (is_named(query->data, query->row->name, scope->group->name))
 			return 0;
 	}
 	return PA_NO_GROUP;
@@ -82,6 +89,8 @@ bool pa_scope_has(const struct pa_scope *scope, port_id port)
 	if (fabric->ports[port].number &&
 	    (fabric->ports[port].peer == NO_PORT || fabric->ports[port].state != PORT_ACTIVE))
 		return false;
+	if (scope->group)
+		return port_group_has(scope->group, fabric, port_end(fabric, port));
 	return !scope->virtual_fabric || is_in_fabric(scope, port);
 }
 
@@ -153,8 +162,12 @@ static void add_name(struct pa_query *query, const char *name)
 
 unsigned pa_list_groups(struct pa_query *query)
 {
+	const GPtrArray *sites = query->image->snapshot->policy->counter_groups;
+
 	for (size_t i = 0; i < G_N_ELEMENTS(groups); i++)
 		add_name(query, groups[i].name);
+	for (unsigned i = 0; i < sites->len; i++)
+		add_name(query, ((const struct port_group *)sites->pdata[i])->name);
 	return 0;
 }
 
