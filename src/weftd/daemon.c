@@ -223,12 +223,7 @@ void daemon_stop(struct daemon *daemon)
 	if (!daemon->loop)
 		return;
 	sd_notify(0, "STOPPING=1");
-	loop_enter(daemon->loop);
-	struct api *api = g_steal_pointer(&daemon->api);
-
-	loop_leave(daemon->loop);
-	api_free(api);
-	api_door_free(daemon->door);
+	service_stop(daemon);
 	loop_enter(daemon->loop);
 	loop_stop(daemon->loop);
 	loop_timer_stop(daemon->loop, &daemon->watchdog);
