@@ -18,7 +18,7 @@ struct election {
 	uint64_t given_up_on;	/* that of one which has used up our patience */
 	uint64_t waiting_since; /* for a lesser master to hand over; 0 if not */
 	uint64_t outranked_since; /* by a standby; 0 if not */
-	bool reading_again;
+	bool reading_again, peer_vanished;
 	bool insisting; /* on a handover that the master will make only to another master */
 	struct loop_timer timer;
 	struct {
@@ -88,6 +88,7 @@ static void read_afresh(struct manager *manager)
 {
 	round_abandon(manager);
 	manager->election->waiting_since = 0;
+	manager->election->peer_vanished = false;
 	discovery_restart(manager, true);
 	round_request(manager, REASON_CHANGE);
 }
@@ -310,10 +311,15 @@ bool election_may_write(const struct manager *manager)
 	return manager->election->state == SM_MASTER && !manager->election->waiting_since;
 }
 
-/* A manager that has fallen silent may have been writing while we read. Once more is enough. */
+void election_note_vanished(struct manager *manager)
+{
+	manager->election->peer_vanished = manager_state(manager) == SM_DISCOVERING;
+}
+
+/* A manager that has gone or is silent may have been writing while we read. Once more is enough. */
 static bool must_read_again(struct manager *manager)
 {
-	bool any_silent = false;
+	bool any_silent = manager->election->peer_vanished;
 
 	for (unsigned i = 0; i < manager->peers->len; i++)
 		any_silent |= !g_array_index(manager->peers, struct peer, i).said.guid;

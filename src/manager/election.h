@@ -15,5 +15,8 @@ bool election_may_write(const struct manager *manager);
 /* A Set of SMInfo from a manager that has a say. False if it does not fit our state. */
 bool election_obey(struct manager *manager, enum sm_control control, uint64_t sender);
 
+/* A manager that this reading of the fabric met has gone before it could be asked. */
+void election_note_vanished(struct manager *manager);
+
 /* True while the hosts' memberships are known although they have had another manager. */
 bool election_inherits_memberships(const struct manager *manager);

@@ -148,6 +148,8 @@ bool peers_canvass(struct manager *manager)
 
 		if (!port_is_live_end(manager->fabric, peer->port) ||
 		    !(manager->fabric->ports[peer->port].capabilities & CAP_IS_SM)) {
+			if (!peer->asked)
+				election_note_vanished(manager);
 			g_array_remove_index(manager->peers, i);
 		} else if (!peer->asked) {
 			peer->asked = true;
