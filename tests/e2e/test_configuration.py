@@ -24,7 +24,8 @@ def test_what_opensm_writes_is_known_and_means_the_defaults(tmp_path):
     written = tmp_path / "opensm.conf"
     subprocess.run(["opensm", "-F", os.devnull, "-c", written], env=peer_environment(), check=True, capture_output=True)
     loaded = load("-F", written)
-    assert not loaded["warnings"] and loaded["options"] == {"use_optimized_slvl": "FALSE"}
+    assert not loaded["warnings"]
+    assert loaded["options"] == {"use_optimized_slvl": "FALSE", "perfmgr": "FALSE"}, "Weft's defaults differ in these"
     names = set(re.findall(r"^\w+", written.read_text(), re.M))
     assert len(names) > 140 and names <= set(re.findall(r"^\| `(\w+)`", (ROOT / "docs/options.md").read_text(), re.M))
 

@@ -38,11 +38,11 @@ def test_no_command_escapes():
 
 
 def test_commands_that_cannot_run_have_real_options():
-    lines = [line for page in PAGES for text in blocks(page, "console") for line in text.replace("\\\n", "").split("\n")]
-    shown = [found for line in lines if (found := re.match(r"[$#] (?:sudo )?(weftd|weft [a-z]+)\b([^#|]*)", line))]
+    text = "".join(text for page in PAGES for text in blocks(page, "console")).replace("\\\n", "")
+    shown = list(re.finditer(r"^[$#] (?:sudo )?(weftd|weft (?:sim )?[a-z]+)\b([^#|\n]*)", text, re.M))
     assert shown
     for found in shown:
-        command = [WEFTD] if found[1] == "weftd" else [WEFT, found[1].split()[1]]
+        command = [WEFTD] if found[1] == "weftd" else [WEFT, *found[1].split()[1:]]
         usage = subprocess.run([*command, "--help"], text=True, stdout=subprocess.PIPE, check=True).stdout
         for option in re.findall(r" (--?[A-Za-z][\w-]*)", found[2].split(" -- ")[0]):
             assert re.search(rf"{option}\b", usage), found[0]
