@@ -14,7 +14,8 @@ struct target {
 };
 
 /* Each ends with a row of zeros. */
-extern const struct target file_targets[], reply_targets[], request_targets[], http_targets[], library_targets[], dat_targets[];
+extern const struct target file_targets[], reply_targets[], request_targets[], service_targets[],
+	library_targets[], dat_targets[];
 
 void fuzz_seed(const void *data, size_t size);
 

@@ -11,8 +11,8 @@
 int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static const struct target *const tables[] = { file_targets, reply_targets, request_targets,
-					       http_targets, library_targets, dat_targets };
+static const struct target *const tables[] = { file_targets,	reply_targets,	 request_targets,
+					       service_targets, library_targets, dat_targets };
 static const struct target *chosen;
 static const char *corpus;
 static char *scratch;

@@ -21,6 +21,7 @@ def test_fuzz(target, tmp_path):
     corpus.mkdir(parents=True, exist_ok=True)
     length = [f"-max_total_time={SECONDS}"] if SECONDS else ["-seed=1", f"-runs={runs(target)}"]
     done = subprocess.run([FUZZ, f"--target={target}", corpus, *length, "-max_len=4096", "-timeout=120",
+                           "-print_funcs=0",  # naming functions takes longer than the run
                            "-detect_leaks=0",  # leaks are still sought at exit, but not after each input
                            f"-artifact_prefix={BUILD}/{target}-"], text=True, errors="replace", capture_output=True)
     assert done.returncode == 0 and "DONE" in done.stderr, done.stderr[-8000:]
