@@ -39,15 +39,16 @@ static json_t *begin_report(struct api_call *call, const struct counter_image *i
 	call->json = json_pack("{sb}", "collecting",
 			       call->parts->counters && call->snapshot->policy->options.perfmgr &&
 				       vitals_read(call->api->vitals).state == SM_MASTER);
-	report_add(
-		call->json, "sweep",
-		!image ? json_null()
-		       : json_pack("{sI so so sf sf sI si si}", "serial", (json_int_t)image->serial,
-				   "time", unix_seconds(image->unix_us), "age_s",
-				   json_real((double)(now - image->unix_us) / G_USEC_PER_SEC), "interval_s", image->seconds,
-				   "duration_s", (double)image->duration / SECONDS, "packets",
-				   (json_int_t)image->packets, "ports_read", image->ports_read,
-				   "ports_silent", image->ports_silent));
+	report_add(call->json, "sweep",
+		   !image ? json_null()
+			  : json_pack("{sI so so sf sf sI si si}", "serial",
+				      (json_int_t)image->serial, "time",
+				      unix_seconds(image->unix_us), "age_s",
+				      json_real((double)(now - image->unix_us) / G_USEC_PER_SEC),
+				      "interval_s", image->seconds, "duration_s",
+				      (double)image->duration / SECONDS, "packets",
+				      (json_int_t)image->packets, "ports_read", image->ports_read,
+				      "ports_silent", image->ports_silent));
 	return call->json;
 }
 

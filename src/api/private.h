@@ -69,14 +69,14 @@ struct job {
 
 /* clients.c */
 struct entrance *entrance_new(struct api *api, int fd, struct api_door *door);
-void entrance_free(void *entrance);
+void entrance_free(void *context);
 struct client *client_of(const struct entrance *entrance, struct evhttp_request *request);
 void client_answer(struct client *client, int status, const char *type, GBytes *body);
 void client_stream(struct client *client);
 
 /* calls.c */
 void call_receive(struct evhttp_request *request, void *entrance);
-void call_work(void *job, void *api);
+void call_work(void *data, void *context);
 void call_collect(evutil_socket_t fd, short what, void *api);
 void call_forget_answer(void *cached);
 

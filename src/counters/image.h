@@ -11,7 +11,7 @@ enum port_flag {
 	PORT_WANTED = 2, /* the rest are of this sweep */
 	PORT_READ = 4,
 	PORT_CLEARED = 8, /* by someone else */
-	PORT_ERRED = 16, /* some error counter has moved */
+	PORT_ERRED = 16,  /* some error counter has moved */
 };
 
 struct port_note {

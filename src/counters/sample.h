@@ -15,7 +15,7 @@ struct stored_port {
 };
 
 /* Appends nothing if none of the node's ports has totals. */
-void sample_put_node(GByteArray *bytes, const struct counter_image *image, node_id node);
+void sample_put_node(GByteArray *bytes, const struct counter_image *image, node_id id);
 
 struct sample_cursor {
 	const uint8_t *at, *end;

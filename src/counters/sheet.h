@@ -42,5 +42,5 @@ static inline uint64_t sheet_get(const struct sheet *sheet, port_id port, unsign
 }
 
 #define sheet_each_column(plane, counter)                     \
-	for (unsigned plane = 0; (plane) < PLANES; (plane)++) \
-		for (unsigned counter = 0; (counter) < COUNTERS; (counter)++)
+	for (uint32_t plane = 0; (plane) < PLANES; (plane)++) \
+		for (uint32_t counter = 0; (counter) < COUNTERS; (counter)++)

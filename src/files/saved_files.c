@@ -11,8 +11,7 @@
 
 static void write_lids(const struct saved_state *state, GString *out)
 {
-	tree_each(node, state->lids)
-	{
+	tree_each(node, state->lids) {
 		const struct lid_entry *entry = g_tree_node_value(node);
 
 		g_string_append_printf(out, GUID " 0x%04x 0x%04x\n\n", entry->guid, entry->lid,
@@ -36,8 +35,7 @@ static bool read_lids(struct saved_state *state, const struct text *text, char *
 
 static void write_key_lines(const GTree *keys, const char *prefix, GString *out)
 {
-	tree_each(node, (GTree *)keys)
-	{
+	tree_each(node, (GTree *)keys) {
 		const struct fact_entry *entry = g_tree_node_value(node);
 
 		g_string_append_printf(out, "%s" GUID " " GUID "\n\n", prefix, entry->guid,
@@ -77,8 +75,7 @@ static bool take_port(char **cursor, uint64_t *guid, uint64_t *number)
 
 static void write_neighbors(const struct saved_state *state, GString *out)
 {
-	tree_each(node, state->facts[SAVED_NEIGHBOR])
-	{
+	tree_each(node, state->facts[SAVED_NEIGHBOR]) {
 		const struct fact_entry *entry = g_tree_node_value(node);
 
 		g_string_append_printf(
@@ -103,8 +100,7 @@ static bool read_neighbors(struct saved_state *state, const struct text *text, c
 static void write_drains(const struct saved_state *state, GString *out)
 {
 	g_string_append(out, OWN_HEADER "\n");
-	tree_each(node, state->facts[SAVED_DRAIN])
-	{
+	tree_each(node, state->facts[SAVED_DRAIN]) {
 		const struct fact_entry *entry = g_tree_node_value(node);
 
 		g_string_append_printf(out, "drain " GUID ":%u\n", entry->guid, entry->number);

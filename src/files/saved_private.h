@@ -25,4 +25,4 @@ struct saved_state {
 };
 
 #define tree_each(node, tree) \
-	for (GTreeNode *node = g_tree_node_first(tree); node; (node) = g_tree_node_next(node))
+	for (GTreeNode * (node) = g_tree_node_first(tree); node; (node) = g_tree_node_next(node))

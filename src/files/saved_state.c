@@ -69,8 +69,7 @@ void saved_state_put_lid(struct saved_state *state, uint64_t guid, uint32_t lid,
 void saved_state_each_lid(const struct saved_state *state,
 			  void (*visit)(void *context, uint32_t lid, unsigned lmc), void *context)
 {
-	tree_each(node, state->lids)
-	{
+	tree_each(node, state->lids) {
 		const struct lid_entry *entry = g_tree_node_value(node);
 
 		visit(context, entry->lid, entry->lmc);

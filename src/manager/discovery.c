@@ -194,7 +194,8 @@ static void meet(struct manager *manager, port_id port, const struct sighting *s
 	if (!port_node(fabric, port)->present || !admissible(manager, port, seen))
 		return;
 	if (swaps >= DOUBTS_TO_CONVICT) {
-		quarantine_convict(manager, port, seen->guid, "it gives another GUID each time it is asked");
+		quarantine_convict(manager, port, seen->guid,
+				   "it gives another GUID each time it is asked");
 		return;
 	}
 	notes_of(manager, port)->far_guid = seen->guid;

@@ -18,10 +18,12 @@ void discovery_probe(struct manager *manager, port_id port);
 /* The link has gone down, so whatever was known of its far end is void. */
 void discovery_link_down(struct manager *manager, port_id port);
 
-/* disputes.c: cuts off the nodes that keep failing or were never read, and settles disputed cables. */
+/* disputes.c: cuts off the nodes that keep failing or were never read, and settles disputed cables.
+ */
 enum stage_result disputes_settle(struct manager *manager);
 
-/* Cuts the cable. From now on the port is probed in the background, where it keeps nobody waiting. */
+/* Cuts the cable. From now on the port is probed in the background, where it keeps nobody waiting.
+ */
 void discovery_fall_silent(struct manager *manager, port_id port);
 
 /* Everything is to be read again; with `distrust`, also what was written. */

@@ -1,9 +1,9 @@
 #include "manager/ports.h"
 
-#include "manager/quarantine.h"
 #include "manager/election.h"
 #include "manager/keys.h"
 #include "manager/observe.h"
+#include "manager/quarantine.h"
 
 static void want_address(const struct manager *manager, port_id end, uint8_t *info)
 {
@@ -164,8 +164,7 @@ void ports_write_addresses(struct manager *manager, node_id node)
 {
 	uint8_t info[PORT_INFO_MAX_SIZE];
 
-	each_port_of(port, manager, node)
-	{
+	each_port_of(port, manager, node) {
 		if (!port_is_live_end(manager->fabric, port) || !ports_is_writable(manager, port) ||
 		    !(ports_compose(manager, port, PORT_KEEP, info) & CHANGE_ADDRESS))
 			continue;
@@ -184,17 +183,18 @@ void ports_write_links(struct manager *manager, node_id node)
 {
 	uint8_t info[PORT_INFO_MAX_SIZE];
 
-	each_port_of(port, manager,
-		     node) if (ports_is_writable(manager, port) &&
-			       ports_need_link_set(manager, port,
-						   ports_compose(manager, port, PORT_KEEP, info)))
-		send_set(manager, port, info);
+	each_port_of(port, manager, node)
+		if (ports_is_writable(manager, port) &&
+		    ports_need_link_set(manager, port,
+					ports_compose(manager, port, PORT_KEEP, info)))
+			send_set(manager, port, info);
 }
 
 static void move_to(struct manager *manager, node_id node, enum port_state state)
 {
-	each_port_of(port, manager, node) if (ports_ready_for(manager, port, state))
-		ports_write(manager, port, state);
+	each_port_of(port, manager, node)
+		if (ports_ready_for(manager, port, state))
+			ports_write(manager, port, state);
 }
 
 void ports_arm(struct manager *manager, node_id node)
@@ -212,8 +212,7 @@ void ports_reregister(struct manager *manager, node_id node)
 {
 	uint8_t info[PORT_INFO_MAX_SIZE];
 
-	each_port_of(port, manager, node)
-	{
+	each_port_of(port, manager, node) {
 		const struct port *end = &manager->fabric->ports[port];
 		bool wanted = notes_of(manager, port)->reregister;
 

@@ -63,7 +63,8 @@ void quarantine_prune(struct manager *manager)
 	for (unsigned i = manager->quarantined->len; i-- > 0;) {
 		port_id port = g_array_index(manager->quarantined, struct quarantined, i).beyond;
 
-		if (!notes_of(manager, port)->kept_out || !port_node(manager->fabric, port)->present)
+		if (!notes_of(manager, port)->kept_out ||
+		    !port_node(manager->fabric, port)->present)
 			g_array_remove_index(manager->quarantined, i);
 	}
 }

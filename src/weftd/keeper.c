@@ -55,7 +55,7 @@ static bool write_state(void *keeper, void *data, GError **error)
 	return true;
 }
 
-static void save_state(void *context);
+static void save_state(void *keeper);
 
 static void state_written(void *context, bool succeeded)
 {

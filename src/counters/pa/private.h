@@ -43,7 +43,7 @@ struct pa_moment {
 struct pa_scope {
 	const struct counter_image *image;
 	const struct fabric *fabric;
-	unsigned node_types; /* a bit for each */
+	unsigned node_types;		/* a bit for each */
 	const struct port_group *group; /* these two narrow it, unless NULL */
 	const struct virtual_fabric *virtual_fabric;
 	uint32_t lanes; /* to add up for a virtual fabric; 0 for the whole port */

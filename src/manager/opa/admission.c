@@ -5,8 +5,8 @@
  */
 #include <inttypes.h>
 
-#include "manager/quarantine.h"
 #include "manager/opa/opa.h"
+#include "manager/quarantine.h"
 
 static bool refuse(struct quarantined *candidate, enum opa_quarantine_reason reason,
 		   const char *why)

@@ -39,8 +39,11 @@ static size_t check_masks(struct rig *rig, const struct record_type *type, GRand
 						      sa_stride(type->layout->size);
 		uint64_t mask = SA_COMPONENT(round % components);
 
-		if (round >= components)
-			mask |= g_rand_int(random) & g_rand_int(random);
+		if (round >= components) {
+			uint32_t half = g_rand_int(random);
+
+			mask |= half & g_rand_int(random);
+		}
 		mask &= ~type->ports->switch_components;
 
 		struct question question = { METHOD_GET_TABLE, type->attribute, mask, wanted,

@@ -119,7 +119,8 @@ static void forge(void *context, const struct mad_packet *honest)
 	packet.data = memcpy(smp, honest->data, MIN(honest->length, sizeof smp));
 	uint8_t *info = smp + smp_data_offset(smp);
 
-	if (wire_get(smp, MAD_ATTRIBUTE) == ATTR_NODE_INFO && wire_get(info, IB_NODE_GUID) == forgery.impostor) {
+	if (wire_get(smp, MAD_ATTRIBUTE) == ATTR_NODE_INFO &&
+	    wire_get(info, IB_NODE_GUID) == forgery.impostor) {
 		wire_set(info, IB_NODE_GUID, forgery.victim);
 		wire_set(info, IB_NODE_PORT_COUNT, forgery.port_count);
 		wire_set(info, IB_NODE_LOCAL_PORT, forgery.number);
@@ -139,7 +140,8 @@ TEST(a_known_guid_seen_through_a_port_that_its_owner_lacks)
 
 		station_start(&rig->first, NULL);
 		forgery = (typeof(forgery)){
-			rig->first.port->receive, port_node(fabric, rig_port(rig, "node00007"))->guid,
+			rig->first.port->receive,
+			port_node(fabric, rig_port(rig, "node00007"))->guid,
 			port_node(fabric, rig_port(rig, victims[i % G_N_ELEMENTS(victims)]))->guid,
 			shape[0], shape[1]
 		};
