@@ -117,18 +117,18 @@ static bool is_in_use(const struct adapter *adapter)
 DAT_RETURN dapl_ia_close(DAT_IA_HANDLE ia, DAT_CLOSE_FLAGS flags)
 {
 	ENTER_ADAPTER(ia);
-	struct adapter *closing = adapter;
-
 	if (flags != DAT_CLOSE_ABRUPT_FLAG && flags != DAT_CLOSE_GRACEFUL_FLAG)
 		return BAD_ARGUMENT(2);
+	if (adapter->closing)
+		return object_invalid(DAT_HANDLE_TYPE_IA);
 	if (progress_is_own_thread(adapter) ||
 	    (flags == DAT_CLOSE_GRACEFUL_FLAG && is_in_use(adapter)))
 		return BAD_STATE(DAT_INVALID_STATE_IA_IN_USE);
+	adapter->closing = true;
 	free_owned(adapter);
-	adapter_leave(&adapter);
-	adapter = NULL;
-	progress_stop(closing);
-	free_adapter(closing);
+	progress_stop(adapter);
+	free_owned(adapter); /* whatever other threads made meanwhile */
+	free_adapter(adapter);
 	return DAT_SUCCESS;
 }
 

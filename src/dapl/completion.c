@@ -115,12 +115,24 @@ void endpoint_complete_filling(struct endpoint *endpoint, DAT_DTO_COMPLETION_STA
 	endpoint_complete(endpoint, work, status, notify);
 }
 
+/* A bind takes effect before earlier requests complete. One that fails must leave no key behind. */
+static void undo_bind(const struct work *work)
+{
+	struct window *window = work->bind.window;
+
+	if (window->grant && window->grant->key == work->key)
+		window_unbind(window);
+}
+
 void endpoint_flush(struct endpoint *endpoint)
 {
 	struct work *work;
 
-	while ((work = work_pop(&endpoint->requests)))
+	while ((work = work_pop(&endpoint->requests))) {
+		if (work->kind == WORK_BIND)
+			undo_bind(work);
 		endpoint_complete(endpoint, work, work->failure ?: DAT_DTO_ERR_FLUSHED, true);
+	}
 	if (endpoint->filling)
 		endpoint_complete_filling(endpoint,
 					  endpoint->filling->failure ?: DAT_DTO_ERR_FLUSHED, true);

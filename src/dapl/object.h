@@ -71,6 +71,7 @@ struct adapter {
 	struct object base;
 	pthread_mutex_t lock;
 	atomic_int contenders;
+	bool closing;
 	struct provider *provider;
 	struct network_settings settings;
 	struct network *network;

@@ -243,9 +243,12 @@ void progress_stop(struct adapter *adapter)
 
 	progress->stopping = true;
 	eventfd_write(progress->kick, 1);
+	pthread_mutex_unlock(&adapter->lock);
 	pthread_join(progress->thread, NULL);
+	adapter_lock(adapter);
 	progress->asleep = false;
 	close(progress->kick);
+	progress->kick = -1;
 }
 
 bool progress_is_own_thread(const struct adapter *adapter)

@@ -5,13 +5,14 @@
  * which is fastest. While that keeps happening the adapter's own thread only checks that it still
  * does. Otherwise that thread works, and sleeps on libfabric's descriptors when there is nothing.
  *
- * All but progress_stop() are called with the adapter locked.
+ * All but progress_start() are called with the adapter locked.
  */
 #pragma once
 
 #include "dapl/object.h"
 
 bool progress_start(struct adapter *adapter);
+/* Unlocks the adapter until the thread has ended. */
 void progress_stop(struct adapter *adapter);
 bool progress_is_own_thread(const struct adapter *adapter);
 

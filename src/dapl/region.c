@@ -30,13 +30,22 @@ DAT_RETURN dapl_pz_free(DAT_PZ_HANDLE pz)
 	return DAT_SUCCESS;
 }
 
-/* Hardware refuses to register what is not there. Here a peer's access to it would be a crash. */
-static bool is_mapped(char *bytes, uint64_t length)
+/* Hardware refuses to register what the process itself may not touch. Here a peer's access to it
+ * would be a crash. Before Linux 5.14 only the presence of a mapping can be asked for. */
+static bool is_accessible(const struct grant *model)
 {
-	uintptr_t offset = (uintptr_t)bytes % getpagesize();
+	uintptr_t offset = (uintptr_t)model->bytes % getpagesize();
+	bool written =
+		model->rights & (DAT_MEM_PRIV_WRITE_FLAG | (int)DAT_IB_MEM_PRIV_REMOTE_ATOMIC);
+	int advice = written ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
 
-	return bytes && length <= UINTPTR_MAX - (uintptr_t)bytes &&
-	       !msync(bytes - offset, length + offset, MS_ASYNC);
+	if (!model->bytes || model->length > UINTPTR_MAX - (uintptr_t)model->bytes)
+		return false;
+	char *page = model->bytes - offset;
+
+	if (msync(page, model->length + offset, MS_ASYNC))
+		return false;
+	return !madvise(page, model->length + offset, advice) || madvise(page, 0, advice);
 }
 
 static DAT_RETURN describe(struct adapter *adapter, DAT_MEM_TYPE type,
@@ -63,7 +72,7 @@ static DAT_RETURN describe(struct adapter *adapter, DAT_MEM_TYPE type,
 	}
 	if (!model->length)
 		return BAD_ARGUMENT(4);
-	return is_mapped(model->bytes, model->length) ? DAT_SUCCESS : BAD_ARGUMENT(3);
+	return is_accessible(model) ? DAT_SUCCESS : BAD_ARGUMENT(3);
 }
 
 DAT_RETURN dapl_lmr_create(DAT_IA_HANDLE ia, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION description,

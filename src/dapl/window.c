@@ -108,7 +108,9 @@ DAT_RETURN dapl_rmr_bind(DAT_RMR_HANDLE rmr, DAT_LMR_HANDLE lmr, const DAT_LMR_T
 	if (source->segment_length && !(work->bind.grant = grant_new(adapter, &model)))
 		result = NO_MEMORY;
 	else
-		GIVE(key, work->bind.grant ? work->bind.grant->key : 0);
+		work->key = work->bind.grant ? work->bind.grant->key : 0;
+	if (!result)
+		GIVE(key, work->key);
 	return post_submit(endpoint, work, result);
 }
 

@@ -40,7 +40,7 @@ struct work {
 	uint32_t length;
 	uint32_t moved;	 /* bytes sent, or received */
 	uint32_t number; /* in the sequence of the connection's requests */
-	uint32_t key;	 /* of the remote memory, or to be invalidated */
+	uint32_t key;	 /* of the remote memory, or to be invalidated, or being bound */
 	uint32_t immediate;
 	uint64_t address;
 	uint64_t revocations; /* the adapter's count when the segments were last checked */

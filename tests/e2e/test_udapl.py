@@ -4,16 +4,15 @@ WEFT_REPEAT=20 runs each command line twenty times.
 """
 import os
 import re
-import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import dat_programs
 import pytest
-import udapl
-from places import BUILD
 
 REPEAT = int(os.environ.get("WEFT_REPEAT", "1"))
-DTEST_PORT, DAPLTEST_PORT = 15828, 62000
+PORTS = {"dtest": 15828, "dtestcm": 15828, "dtestx": 15828, "dtestsrq": 45248, "dapltest": 62000}
 COMPLAINT = re.compile(r"\bERR|Error|error(?!s? *[:=] *0)|FAIL|[Ff]ailed|fails")
-both_names = pytest.mark.parametrize("name", udapl.NAMES)
 
 PAIRS = {
     "dtest -b 4096 -B 100": ["Complete. PASSED"],
@@ -47,48 +46,52 @@ FUNCTIONS = {"hwconn": 4, "endpoint": 3, "pz": 3, "mem": 5, "connmgt": 2, f"quer
 LIMITS = "limit_ia limit_pz limit_cno limit_evd limit_ep limit_rsp limit_psp limit_lmr limit_rpost"
 
 
-@pytest.fixture
-def island(tmp_path):
-    with udapl.island(tmp_path) as made:
-        yield made
-
-
 def check(output, *wanted):
     assert all(text in output for text in wanted) and not COMPLAINT.search(output), output[-4000:]
 
 
-@both_names
-@pytest.mark.parametrize("line", PAIRS)
-def test_dtest_family(island, name, line):
-    for _ in range(REPEAT):
-        server = island.serve(DTEST_PORT, *line.split(), "-P", name)
-        client = island.start(*line.split(), "-P", name, "-h", "127.0.0.1")
-        check(client.finish(), *PAIRS[line])
-        check(server.finish(), *PAIRS[line])
+def pair(line, island, name):
+    words = line.split()
+    server = island.serve(PORTS[words[0]], *words, "-P", name)
+    client = island.start(*words, "-P", name, "-h", "127.0.0.1")
+    check(client.finish(), *PAIRS[line])
+    check(server.finish(), *PAIRS[line])
 
 
-@both_names
-def test_dapltest_with_a_server(island, name):
-    for _ in range(REPEAT):
-        server = island.serve(DAPLTEST_PORT, "dapltest", "-T", "S", "-D", name)
-        assert island.listeners() == [f"0100007F:{DAPLTEST_PORT:04X}"], "it listens on loopback alone"
-        for options, operations in CLIENTS:
-            client = island.start("dapltest", *options.split(), "-D", name, "-s", "127.0.0.1", *operations.split())
-            check(client.finish(), "Total WQE" if "-T T" in options else "raw:")
-        check(island.start("dapltest", "-T", "Q", "-D", name, "-s", "127.0.0.1").finish())
-        check(server.finish(), "Exiting")
+def dapltest_with_a_server(island, name):
+    server = island.serve(PORTS["dapltest"], "dapltest", "-T", "S", "-D", name)
+    assert island.listeners() == [f"0100007F:{PORTS['dapltest']:04X}"], "it listens on loopback alone"
+    for options, operations in CLIENTS:
+        client = island.start("dapltest", *options.split(), "-D", name, "-s", "127.0.0.1", *operations.split())
+        check(client.finish(), "Total WQE" if "-T T" in options else "raw:")
+    check(island.start("dapltest", "-T", "Q", "-D", name, "-s", "127.0.0.1").finish())
+    check(server.finish(), "Exiting")
 
 
-@both_names
-def test_dapltest_limits(island, name):
-    for _ in range(REPEAT):
-        output = island.start("dapltest", "-T", "L", "-D", name, "-w", "2", "-m", "20", *LIMITS.split()).finish()
-        check(output, *(f"{things}: 20" for things in ("IAs opened", "EPs created", "RSPs created", "LMRs created")))
-
-
-@both_names
-@pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.split()[0])
-def test_dapltest_functions(island, name, function):
-    for _ in range(REPEAT):
+def dapltest_alone(island, name):
+    output = island.start("dapltest", "-T", "L", "-D", name, "-w", "2", "-m", "20", *LIMITS.split()).finish()
+    check(output, *(f"{things}: 20" for things in ("IAs opened", "EPs created", "RSPs created", "LMRs created")))
+    for function, passes in FUNCTIONS.items():
         output = island.start("dapltest", "-T", "F", "-D", name, "-s", "127.0.0.1", "-f", *function.split()).finish()
-        assert output.count("PASS") == FUNCTIONS[function] and "FAIL" not in output, output
+        assert output.count("PASS") == passes and "FAIL" not in output, output
+
+
+CASES = {"dapltest with a server": dapltest_with_a_server, "dapltest alone": dapltest_alone,
+         **{line: partial(pair, line) for line in PAIRS}}
+
+
+@pytest.mark.parametrize("name", dat_programs.NAMES)
+def test_stock_programs(name, tmp_path):
+    """They sleep for most of their time, so all run at once, each case on an island of its own."""
+    settings = dat_programs.sanitizer_preload()
+
+    def repeat(case):
+        with dat_programs.island(tmp_path / case, **settings) as island:
+            for _ in range(REPEAT):
+                CASES[case](island, name)
+
+    with ThreadPoolExecutor(len(CASES)) as pool:
+        outcomes = {case: pool.submit(repeat, case) for case in CASES}
+    failures = [f"{case}: {outcome.exception()}" for case, outcome in outcomes.items() if outcome.exception()]
+    if failures:
+        pytest.fail("\n\n".join(failures), pytrace=False)

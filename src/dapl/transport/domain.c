@@ -3,8 +3,8 @@
 
 #include "dapl/transport/internal.h"
 
-/* Connected endpoints if there is an address, reliable datagrams if not. */
-static int describe(const char *provider, const struct sockaddr_in *address, struct fi_info **info)
+static int describe(const char *provider, enum fi_ep_type type, const struct sockaddr_in *address,
+		    struct fi_info **info)
 {
 	struct fi_info *hints = fi_allocinfo();
 	char node[INET_ADDRSTRLEN];
@@ -15,7 +15,7 @@ static int describe(const char *provider, const struct sockaddr_in *address, str
 	hints->caps = FI_MSG;
 	hints->mode = FI_CONTEXT | FI_CONTEXT2;
 	hints->addr_format = address ? FI_SOCKADDR_IN : FI_FORMAT_UNSPEC;
-	hints->ep_attr->type = address ? FI_EP_MSG : FI_EP_RDM;
+	hints->ep_attr->type = type;
 	hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
 	hints->domain_attr->threading = FI_THREAD_DOMAIN;
 	hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
@@ -31,14 +31,36 @@ static int describe(const char *provider, const struct sockaddr_in *address, str
 	return error;
 }
 
-int domain_open(const char *provider, const struct sockaddr_in *address, struct domain **opened)
+static bool speaks_ip(const struct fi_info *info)
+{
+	return info->addr_format == FI_SOCKADDR || info->addr_format == FI_SOCKADDR_IN ||
+	       info->addr_format == FI_SOCKADDR_IN6;
+}
+
+/* Datagram providers mostly have addresses of their own. One that uses IP must keep to ours. */
+static int choose(const char *provider, enum fi_ep_type type, const struct sockaddr_in *address,
+		  struct fi_info **info)
+{
+	if (type == FI_EP_RDM) {
+		int error = describe(provider, type, NULL, info);
+
+		if (error || !speaks_ip(*info))
+			return error;
+		fi_freeinfo(*info);
+		*info = NULL;
+	}
+	return describe(provider, type, address, info);
+}
+
+int domain_open(const char *provider, enum fi_ep_type type, const struct sockaddr_in *address,
+		struct domain **opened)
 {
 	struct domain *domain = calloc(1, sizeof *domain);
 
 	if (!domain)
 		return -FI_ENOMEM;
 	domain->users = 1;
-	int error = describe(provider, address, &domain->info);
+	int error = choose(provider, type, address, &domain->info);
 
 	error = error ?: fi_fabric(domain->info->fabric_attr, &domain->fabric, NULL);
 	error = error ?: fi_domain(domain->fabric, domain->info, &domain->handle, NULL);

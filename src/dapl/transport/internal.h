@@ -1,6 +1,7 @@
 /* The insides of the transport. */
 #pragma once
 
+#include <pthread.h>
 #include <rdma/fabric.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_endpoint.h>
@@ -62,6 +63,8 @@ struct lane {
 	struct fid_cq *completions;
 	struct fid_av *addresses;
 	char name[LANE_NAME_SIZE];
+	struct shm_region *region;
+	struct shm_region *peer_region;
 	struct watch *watch;
 	struct lane *partner; /* the other end, if this process has it */
 	bool parked;
@@ -119,7 +122,8 @@ struct listener {
 
 #define CLOSE(object) ((object) ? (void)fi_close(&(object)->fid) : (void)0)
 
-int domain_open(const char *provider, const struct sockaddr_in *address, struct domain **opened);
+int domain_open(const char *provider, enum fi_ep_type type, const struct sockaddr_in *address,
+		struct domain **opened);
 void domain_release(struct domain *domain);
 bool domain_is_shm(const struct domain *domain);
 bool domain_registers(const struct domain *domain);
@@ -131,6 +135,7 @@ int pipe_open(struct pipe *pipe, struct link *link, const struct domain *domain,
 	      struct fid_ep *endpoint);
 void pipe_start(struct pipe *pipe);
 void pipe_stop(struct pipe *pipe);
+bool pipe_has_loans(const struct pipe *pipe);
 void pipe_free(struct pipe *pipe);
 void *pipe_packet(struct pipe *pipe);
 /* These two say whether libfabric took a message. */
@@ -147,12 +152,22 @@ bool link_poll_lane(struct link *link, uint64_t now);
 void link_free(struct link *link);
 
 int lane_open(struct network *network, struct lane **opened);
-int lane_join(struct lane *lane, const char *peer, fi_addr_t *address);
+int lane_join(struct network *network, struct lane *lane, const char *peer, fi_addr_t *address);
 void lane_close(struct lane *lane);
 
 struct rescuer *rescuer_start(void);
 void rescuer_stop(struct rescuer *rescuer);
-/* These take the names of shm regions, and fail if there is no such region. */
-struct watch *rescuer_prepare(struct rescuer *rescuer, const char *own);
-bool rescuer_watch(struct watch *watch, const char *peer);
+/* Unlocks both regions when the process exits. Gives NULL if it cannot, or if that has happened. */
+struct watch *rescuer_watch(struct rescuer *rescuer, int process, struct shm_region *own,
+			    struct shm_region *peers);
 void rescuer_forget(struct watch *watch);
+
+/* The head of a region, or NULL. One's own is also cut down to the memory that it needs. */
+struct shm_region *shm_region_map(const char *name, bool own);
+void shm_region_unmap(struct shm_region *region);
+bool shm_regions_agree(const struct shm_region *one, const struct shm_region *other);
+/* Who made the region, or 0 if that cannot be told. */
+int shm_region_process(const struct shm_region *region);
+void shm_region_unlock(struct shm_region *region);
+/* Makes the peer fail to fetch the bulk that it has been offered. The region may be NULL. */
+void shm_region_disown(struct shm_region *region);

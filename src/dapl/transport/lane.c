@@ -77,8 +77,8 @@ int lane_open(struct network *network, struct lane **opened)
 	pthread_mutex_unlock(&pairing);
 	if (error || !domain_is_shm(lane->domain))
 		return error;
-	lane->watch = rescuer_prepare(network->rescuer, lane->name + strlen(SCHEME));
-	return lane->watch ? 0 : -FI_ENOMEM;
+	lane->region = shm_region_map(lane->name + strlen(SCHEME), true);
+	return lane->region ? 0 : -FI_ENOMEM;
 }
 
 static bool pair(struct lane *lane, const char *peer)
@@ -100,7 +100,7 @@ static bool pair(struct lane *lane, const char *peer)
 	return paired;
 }
 
-static bool meet_shm_peer(struct lane *lane, const char *peer)
+static bool meet_shm_peer(struct rescuer *rescuer, struct lane *lane, const char *peer)
 {
 	char stem[LANE_NAME_SIZE];
 
@@ -108,12 +108,19 @@ static bool meet_shm_peer(struct lane *lane, const char *peer)
 		return false;
 	if (!strncmp(peer, stem, own_stem(stem)))
 		return pair(lane, peer);
-	return rescuer_watch(lane->watch, peer + strlen(SCHEME));
+	lane->peer_region = shm_region_map(peer + strlen(SCHEME), false);
+	if (!shm_regions_agree(lane->region, lane->peer_region))
+		return false;
+	int process = shm_region_process(lane->peer_region);
+
+	if (process)
+		lane->watch = rescuer_watch(rescuer, process, lane->region, lane->peer_region);
+	return !process || lane->watch;
 }
 
-int lane_join(struct lane *lane, const char *peer, fi_addr_t *address)
+int lane_join(struct network *network, struct lane *lane, const char *peer, fi_addr_t *address)
 {
-	if (domain_is_shm(lane->domain) && !meet_shm_peer(lane, peer))
+	if (domain_is_shm(lane->domain) && !meet_shm_peer(network->rescuer, lane, peer))
 		return -FI_EHOSTUNREACH;
 	if (fi_av_insert(lane->addresses, peer, 1, address, 0, NULL) != 1)
 		return -FI_EHOSTUNREACH;
@@ -130,6 +137,8 @@ static void free_lane(struct lane *lane)
 	CLOSE(lane->addresses);
 	CLOSE(lane->completions);
 	rescuer_forget(lane->watch);
+	shm_region_unmap(lane->region);
+	shm_region_unmap(lane->peer_region);
 	domain_release(lane->domain);
 	free(lane);
 }

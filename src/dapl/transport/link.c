@@ -109,6 +109,8 @@ void link_close(struct link *link)
 		return;
 	struct network *network = link->network;
 
+	if (link->lane && pipe_has_loans(link->lane_pipe))
+		shm_region_disown(link->lane->region);
 	lane_close(link->lane);
 	link->lane = NULL;
 	CLOSE(link->wire.endpoint);
@@ -161,7 +163,7 @@ int link_join_lane(struct link *link, const char peer[LANE_NAME_SIZE])
 {
 	if (!link->lane)
 		return 0;
-	return lane_join(link->lane, peer, &link->lane_pipe->peer);
+	return lane_join(link->network, link->lane, peer, &link->lane_pipe->peer);
 }
 
 void link_use_lane(struct link *link)

@@ -36,11 +36,13 @@ int network_open(const struct network_settings *settings, const struct link_hand
 	TAILQ_INIT(&network->hot);
 	TAILQ_INIT(&network->failed);
 	TAILQ_INIT(&network->closed);
-	int error = domain_open(settings->wire_provider, &settings->address, &network->wires);
+	int error = domain_open(settings->wire_provider, FI_EP_MSG, &settings->address,
+				&network->wires);
 
 	error = error ?: open_queues(network);
 	if (!error && *settings->lane_provider)
-		error = domain_open(settings->lane_provider, NULL, &network->lanes);
+		error = domain_open(settings->lane_provider, FI_EP_RDM, &settings->address,
+				    &network->lanes);
 	if (!error && domain_is_shm(network->lanes)) {
 		network->rescuer = rescuer_start();
 		error = network->rescuer ? 0 : -FI_ENOMEM;

@@ -77,6 +77,14 @@ void pipe_stop(struct pipe *pipe)
 	CLOSE(pipe->registration);
 }
 
+bool pipe_has_loans(const struct pipe *pipe)
+{
+	for (unsigned i = 0; i < LINK_SENDS; i++)
+		if (pipe->sends[i].loan)
+			return true;
+	return false;
+}
+
 void pipe_free(struct pipe *pipe)
 {
 	if (pipe)

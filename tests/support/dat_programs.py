@@ -3,7 +3,8 @@
 The stock programs listen on every interface, at fixed ports.
 """
 import contextlib
-import os
+import platform
+import re
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
@@ -18,17 +19,22 @@ PATIENCE = 120
 
 def sanitizer_preload() -> dict[str, str]:
     """A sanitized library loads only into a program that started with the sanitizer."""
-    needed = subprocess.run(["ldd", LIBRARY], text=True, stdout=subprocess.PIPE, check=True).stdout
-    runtimes = [line.split()[2] for line in needed.splitlines() if "libasan" in line]
-    return {"LD_PRELOAD": runtimes[0], "ASAN_OPTIONS": "detect_leaks=0"} if runtimes else {}
+    undefined = subprocess.run(["nm", "-Du", LIBRARY], text=True, stdout=subprocess.PIPE, check=True).stdout
+    if "__asan_init" not in undefined:
+        return {}
+    compiler = re.findall(r"^CMAKE_C_COMPILER:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[0]
+    runtime = f"libclang_rt.asan-{platform.machine()}.so" if "clang" in compiler else "libasan.so"
+    path = subprocess.run([compiler, f"-print-file-name={runtime}"], text=True, stdout=subprocess.PIPE, check=True)
+    # The stock programs leak. The conformance suite looks for the provider's own leaks.
+    return {"LD_PRELOAD": path.stdout.strip(), "ASAN_OPTIONS": "detect_leaks=0"}
 
 
 class Program:
-    def __init__(self, command: Sequence[str | Path], log: Path, environment: dict[str, str]) -> None:
+    def __init__(self, command: Sequence[str | Path], log: Path) -> None:
         self.log = log
         with log.open("w") as output:
-            self.process = subprocess.Popen(command, cwd=log.parent, env=environment, stdin=subprocess.DEVNULL,
-                                            stdout=output, stderr=subprocess.STDOUT)
+            self.process = subprocess.Popen(command, cwd=log.parent, stdin=subprocess.DEVNULL, stdout=output,
+                                            stderr=subprocess.STDOUT)
 
     def output(self) -> str:
         return self.log.read_text(errors="replace")
@@ -47,14 +53,15 @@ class Program:
 class Island:
     """The namespace, and the programs in it."""
 
-    def __init__(self, holder: int, folder: Path) -> None:
+    def __init__(self, holder: int, folder: Path, settings: dict[str, str]) -> None:
         self.holder, self.folder = holder, folder
         self.programs: list[Program] = []
-        self.environment = os.environ | {"DAT_OVERRIDE": str(BUILD / "dat.conf")} | sanitizer_preload()
+        self.settings = [f"DAT_OVERRIDE={BUILD}/dat.conf", *(f"{name}={value}" for name, value in settings.items())]
 
     def start(self, *command: str | Path) -> Program:
         enter = ["nsenter", f"--target={self.holder}", "--user", "--net", "--preserve-credentials"]
-        self.programs.append(Program([*enter, *command], self.folder / f"{len(self.programs)}.log", self.environment))
+        log = self.folder / f"{len(self.programs)}.log"
+        self.programs.append(Program([*enter, "env", *self.settings, *command], log))
         return self.programs[-1]
 
     def listeners(self) -> list[str]:
@@ -68,17 +75,19 @@ class Island:
         while not any(listener.endswith(f":{port:04X}") for listener in self.listeners()):
             if program.process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{command} does not listen:\n{program.output()}")
-            time.sleep(0.01)
+            time.sleep(0.05)
         return program
 
 
 @contextlib.contextmanager
-def island(folder: Path) -> Iterator[Island]:
+def island(folder: Path, **settings: str) -> Iterator[Island]:
+    """The settings go into the environment of its programs, and their logs into the folder."""
+    folder.mkdir(exist_ok=True)
     hold = ["unshare", "-rn", "sh", "-c", "PATH=$PATH:/usr/sbin ip link set lo up && echo up && exec cat"]
     with subprocess.Popen(hold, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         if not holder.stdout or holder.stdout.readline() != b"up\n":
             raise RuntimeError("cannot make a network namespace with `unshare -rn`")
-        made = Island(holder.pid, folder)
+        made = Island(holder.pid, folder, settings)
         try:
             yield made
         finally:
