@@ -91,7 +91,7 @@ static bool has_audience(const struct admin *admin)
 	return admin->view.snapshot && (admin->listeners.length || admin->observers->len);
 }
 
-/* Traps 64 to 67 come from the manager itself. */
+/* These traps come from the manager itself. */
 static void announce(struct admin *admin, struct news *news, unsigned trap, const uint8_t *gid)
 {
 	const struct view *view = &admin->view;
@@ -151,12 +151,43 @@ static void notices_of_difference(struct admin *admin, unsigned trap, const stru
 	}
 }
 
+/* What a port adds to the switches' cost matrix: its LID for port 0, and else its cable, if to a
+ * switch. */
+static uint64_t part_in_costs(const struct fabric *fabric, port_id port)
+{
+	if (port >= fabric->port_count || !port_node(fabric, port)->present ||
+	    !port_is_on_switch(fabric, port))
+		return 0;
+	const struct port *own = &fabric->ports[port];
+
+	if (!own->number)
+		return own->lid;
+	return own->peer != NO_PORT && port_is_on_switch(fabric, own->peer)
+		       ? (uint64_t)own->peer << 32 | link_mbps(own->link)
+		       : 0;
+}
+
+/* Working out whether some cost really differs would take a search from every switch. */
+static void notice_of_costs(struct admin *admin, const struct fabric *before)
+{
+	const struct fabric *now = admin->view.fabric;
+
+	for (port_id port = 0; port < MAX(before->port_count, now->port_count); port++)
+		if (part_in_costs(before, port) != part_in_costs(now, port)) {
+			announce(admin, &(struct news){ .pkey = PKEY_DEFAULT },
+				 TRAP_OPA_COST_MATRIX, (uint8_t[GID_SIZE]){ 0 });
+			return;
+		}
+}
+
 void notices_of_ports(struct admin *admin, const struct view *before)
 {
 	if (!has_audience(admin))
 		return;
 	notices_of_difference(admin, TRAP_PORT_GONE, before, &admin->view);
 	notices_of_difference(admin, TRAP_PORT_APPEARED, &admin->view, before);
+	if (admin->view.fabric->dialect == DIALECT_OPA)
+		notice_of_costs(admin, before->fabric);
 }
 
 void admin_forward_trap(struct admin *admin, const uint8_t *notice, size_t size, port_id issuer)

@@ -16,9 +16,11 @@ struct replica {
 	struct loop *loop;
 	struct manager *manager;
 	struct admin *admin;
+	struct replica_cargo cargo;
 	int pkey_index; /* of the default partition; -1 if it must be looked up */
 	/* As master */
 	GByteArray *image;
+	GBytes *loaded; /* the cargo in it */
 	uint32_t admin_size;
 	uint64_t serial, made_at;
 	bool stale;
@@ -39,12 +41,17 @@ static void append(GByteArray *array, GBytes *bytes)
 static void refresh_image(struct replica *replica)
 {
 	uint64_t now = loop_now(replica->loop);
+	g_autoptr(GBytes) cargo = replica->cargo.export(replica->cargo.context);
 
-	if (replica->serial && (!replica->stale || now - replica->made_at < IMAGE_LIFE))
+	if (replica->serial && cargo == replica->loaded &&
+	    (!replica->stale || now - replica->made_at < IMAGE_LIFE))
 		return;
+	g_bytes_unref(replica->loaded);
+	replica->loaded = g_bytes_ref(cargo);
 	g_byte_array_set_size(replica->image, 0);
 	append(replica->image, admin_export(replica->admin));
 	replica->admin_size = replica->image->len;
+	append(replica->image, g_bytes_ref(cargo));
 	append(replica->image, saved_state_export(replica->setup.saved));
 	replica->serial = loop_random(replica->loop) | 1;
 	replica->made_at = now;
@@ -86,6 +93,7 @@ static void serve(void *context, const struct mad_packet *request)
 	wire_set(reply, REPLICA_SERIAL, replica->serial);
 	wire_set(reply, REPLICA_SIZE, replica->image->len);
 	wire_set(reply, REPLICA_ADMIN_SIZE, replica->admin_size);
+	wire_set(reply, REPLICA_CARGO_SIZE, g_bytes_get_size(replica->loaded));
 	if (offset < replica->image->len)
 		memcpy(reply + wire_offset(REPLICA_PIECE), replica->image->data + offset,
 		       MIN(wire_size(REPLICA_PIECE), replica->image->len - offset));
@@ -101,15 +109,17 @@ static void rest(struct replica *replica, uint64_t interval)
 	loop_timer_start(replica->loop, &replica->timer, replica->interval, pull, replica);
 }
 
-static void take_in(struct replica *replica, uint32_t admin_size)
+static void take_in(struct replica *replica, size_t admin_size, size_t cargo_size)
 {
 	g_autoptr(GBytes) admin = g_bytes_new_static(replica->copy->data, admin_size);
-	g_autoptr(GBytes) saved = g_bytes_new_static(replica->copy->data + admin_size,
-						     replica->copy->len - admin_size);
+	g_autoptr(GBytes) cargo = g_bytes_new(replica->copy->data + admin_size, cargo_size);
+	g_autoptr(GBytes) saved = g_bytes_new_static(replica->copy->data + admin_size + cargo_size,
+						     replica->copy->len - admin_size - cargo_size);
 	g_autoptr(GError) error = NULL;
 
 	replica->copied = replica->copying;
-	if (admin_import(replica->admin, admin, &error) &&
+	if (replica->cargo.import(replica->cargo.context, cargo, &error) &&
+	    admin_import(replica->admin, admin, &error) &&
 	    saved_state_import(replica->setup.saved, saved))
 		manager_know_memberships(replica->manager, MEMBERSHIPS_OF_MASTER);
 	else
@@ -132,20 +142,21 @@ static void pulled(void *context, const struct mad_packet *reply)
 		return;
 	}
 	uint64_t serial = wire_get(reply->data, REPLICA_SERIAL);
-	uint32_t size = wire_get(reply->data, REPLICA_SIZE),
-		 admin_size = wire_get(reply->data, REPLICA_ADMIN_SIZE);
+	uint64_t size = wire_get(reply->data, REPLICA_SIZE);
+	uint64_t admin_size = wire_get(reply->data, REPLICA_ADMIN_SIZE);
+	uint64_t cargo_size = wire_get(reply->data, REPLICA_CARGO_SIZE);
 
 	if (!copy->len)
 		replica->copying = serial;
 	if (serial != replica->copied && serial == replica->copying && size <= MAX_IMAGE_BYTES &&
-	    admin_size <= size && copy->len < size) {
+	    admin_size + cargo_size <= size && copy->len < size) {
 		g_byte_array_append(copy, reply->data + wire_offset(REPLICA_PIECE),
 				    MIN(wire_size(REPLICA_PIECE), size - copy->len));
 		if (copy->len < size) {
 			pull(replica);
 			return;
 		}
-		take_in(replica, admin_size);
+		take_in(replica, admin_size, cargo_size);
 	}
 	rest(replica, PULL_INTERVAL);
 }
@@ -212,6 +223,22 @@ static void published(void *replica, const struct snapshot *before, const struct
 		changed(replica);
 }
 
+static GBytes *export_nothing(void *replica)
+{
+	return g_bytes_ref(((struct replica *)replica)->loaded);
+}
+
+static bool import_nothing(void *replica G_GNUC_UNUSED, GBytes *bytes G_GNUC_UNUSED,
+			   GError **error G_GNUC_UNUSED)
+{
+	return true;
+}
+
+void replica_carry(struct replica *replica, struct replica_cargo cargo)
+{
+	replica->cargo = cargo;
+}
+
 struct replica *replica_new(const struct manager_setup *setup, struct manager *manager,
 			    struct admin *admin)
 {
@@ -223,10 +250,14 @@ struct replica *replica_new(const struct manager_setup *setup, struct manager *m
 	static const struct admin_observer of_admin = { .changed = changed };
 	struct replica *replica = g_new(struct replica, 1);
 
-	*replica = (struct replica){
-		*setup, mad_hub_port(setup->hub)->loop, manager,
-		admin,	.image = g_byte_array_new(),	.copy = g_byte_array_new()
-	};
+	*replica = (struct replica){ *setup,
+				     mad_hub_port(setup->hub)->loop,
+				     manager,
+				     admin,
+				     { export_nothing, import_nothing, replica },
+				     .image = g_byte_array_new(),
+				     .loaded = g_bytes_new(NULL, 0),
+				     .copy = g_byte_array_new() };
 	int failure = mad_hub_join(setup->hub, &service, serve, replica);
 
 	if (failure) {
@@ -250,6 +281,7 @@ void replica_free(struct replica *replica)
 	mad_request_cancel(&replica->request);
 	loop_timer_stop(replica->loop, &replica->timer);
 	g_byte_array_unref(replica->image);
+	g_bytes_unref(replica->loaded);
 	g_byte_array_unref(replica->copy);
 	g_free(replica);
 }

@@ -10,5 +10,14 @@
 struct replica *replica_new(const struct manager_setup *setup, struct manager *manager,
 			    struct admin *admin);
 
+/* State of a part above the administrator, which is copied with the rest. Both run on the loop. */
+struct replica_cargo {
+	GBytes *(*export)(void *context); /* the same pointer for as long as nothing has changed */
+	bool (*import)(void *context, GBytes *bytes, GError **error);
+	void *context;
+};
+
+void replica_carry(struct replica *replica, struct replica_cargo cargo);
+
 /* Call it after admin_free() and before mad_hub_free(). */
 void replica_free(struct replica *replica);

@@ -25,6 +25,8 @@ struct executive {
 	const struct api_parts *parts;
 	struct pa *pa;
 	SSL_CTX *tls;
+	bool any_user;
+	int64_t quiet_until; /* about refusals */
 	struct evconnlistener *listener;
 	GQueue callers; /* oldest first; the I/O thread's */
 	int hearers;	/* atomic: how many of them have asked nothing */
@@ -223,6 +225,30 @@ static bool make_room(struct executive *executive)
 	return false;
 }
 
+/* In band, only those who may open the device can ask. TLS has its own test. */
+static bool admits(struct executive *executive, int fd)
+{
+	uid_t user = 0;
+
+	if (executive->tls || executive->any_user)
+		return true;
+	bool known = tcp_peer_user(fd, &user);
+
+	if (known && (!user || user == geteuid()))
+		return true;
+	if (g_get_monotonic_time() >= executive->quiet_until) {
+		g_autofree char *who =
+			known ? g_strdup_printf("user %u", user) : g_strdup("an unknown user");
+
+		executive->quiet_until = g_get_monotonic_time() + G_TIME_SPAN_MINUTE;
+		journal_write(
+			executive->parts->journal, JOURNAL_WARNING, "api",
+			"refused an out-of-band connection from %s; to admit others than root, set up TLS or oob_any_user",
+			who);
+	}
+	return false;
+}
+
 static void welcome(struct evconnlistener *listener, evutil_socket_t fd,
 		    struct sockaddr *address G_GNUC_UNUSED, int size G_GNUC_UNUSED, void *context)
 {
@@ -231,7 +257,8 @@ static void welcome(struct evconnlistener *listener, evutil_socket_t fd,
 	const int options = BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS;
 	struct bufferevent *stream = NULL;
 
-	if (executive->callers.length < MOST_CALLERS || make_room(executive))
+	if (admits(executive, fd) &&
+	    (executive->callers.length < MOST_CALLERS || make_room(executive)))
 		stream =
 			executive->tls
 				? bufferevent_openssl_socket_new(base, fd, SSL_new(executive->tls),
@@ -347,7 +374,7 @@ struct executive *executive_open(struct api *api, struct pa *pa, const struct op
 		return NULL;
 	struct executive *executive = g_new(struct executive, 1);
 
-	*executive = (struct executive){ &api->parts, pa,
+	*executive = (struct executive){ &api->parts, pa, .any_user = options->oob_any_user,
 					 .tell = evtimer_new(api->base, push_notices, executive),
 					 .notices = evbuffer_new() };
 	int fd = prepare_tls(executive, options, tcp_is_loopback(address), error)

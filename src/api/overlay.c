@@ -6,12 +6,24 @@
 
 enum { FORMAT_VERSION = 1, MOST_MEMBERS = 500000 };
 
+/* The same partitions in three forms. Never changed, only replaced. */
+struct edition {
+	json_t *saved;	       /* by P_Key */
+	GPtrArray *partitions; /* struct partition */
+	GBytes *text;	       /* of the file */
+};
+
 struct overlay {
 	const char *path; /* interned */
-	GMutex lock;
-	json_t *saved;	       /* by P_Key; never changed, only replaced */
-	GPtrArray *partitions; /* the same, as struct partition */
+	struct loop *loop;
+	struct manager *manager;
+	struct journal *journal;
+	GMutex writing; /* the file; taken before `lock`, and never on the loop */
+	GMutex lock;	/* for the next two */
+	struct edition *edition;
 	struct policy *configured;
+	bool is_copy; /* of a master's, so that replacing it loses nothing; on the loop */
+	struct edition *displaced; /* atomic: our own, until it has been put aside on disk */
 };
 
 static bool add_members(struct partition *partition, json_t *members)
@@ -79,59 +91,109 @@ static GPtrArray *build(json_t *saved, GError **error)
 	return NULL;
 }
 
-static json_t *read_file(const char *path, GError **error)
+static void clear_edition(void *data)
+{
+	struct edition *edition = data;
+
+	json_decref(edition->saved);
+	g_ptr_array_unref(edition->partitions);
+	g_bytes_unref(edition->text);
+}
+
+static void edition_unref(struct edition *edition)
+{
+	g_atomic_rc_box_release_full(edition, clear_edition);
+}
+
+typedef struct edition Edition;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Edition, edition_unref)
+
+static struct edition *edition_new(json_t *saved, GError **error)
+{
+	GPtrArray *partitions = build(saved, error);
+
+	if (!partitions)
+		return NULL;
+	json_auto_t *file = json_pack("{si sO}", "version", FORMAT_VERSION, "partitions", saved);
+	char *text = json_dumps(file, JSON_COMPACT);
+	struct edition edition = { json_incref(saved), partitions,
+				   g_bytes_new_take(text, strlen(text)) };
+
+	return g_atomic_rc_box_dup(sizeof edition, &edition);
+}
+
+static struct edition *edition_parse(const char *data, size_t size, GError **error)
+{
+	json_error_t why;
+	json_auto_t *file = json_loadb(data, size, JSON_REJECT_DUPLICATES, &why);
+	json_t *saved = json_object_get(file, "partitions");
+
+	if (!file)
+		error_fail(error, "line %d: %s", MAX(why.line, 1), text_shown(why.text).text);
+	else if (json_integer_value(json_object_get(file, "version")) != FORMAT_VERSION ||
+		 !json_is_object(saved))
+		error_fail(
+			error,
+			"this is not version %d of the format, so a newer weftd may have written it",
+			FORMAT_VERSION);
+	else
+		return edition_new(saved, error);
+	return NULL;
+}
+
+static struct edition *read_file(const char *path, GError **error)
 {
 	g_autoptr(GError) failure = NULL;
-	struct text *text = text_open(path, TEXT_CONFIG_BYTES, &failure);
-	json_error_t why;
+	struct text *text = path ? text_open(path, TEXT_CONFIG_BYTES, &failure) : NULL;
+	json_auto_t *none = json_object();
 
+	if (!path || g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT) ||
+	    g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOTDIR))
+		return edition_new(none, error);
 	if (!text) {
-		if (g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT) ||
-		    g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOTDIR))
-			return json_object();
 		g_propagate_error(error, g_steal_pointer(&failure));
 		return NULL;
 	}
-	json_auto_t *file = json_loadb(text->data, text->size, JSON_REJECT_DUPLICATES, &why);
-	json_t *partitions = json_object_get(file, "partitions");
-	bool known = json_integer_value(json_object_get(file, "version")) == FORMAT_VERSION &&
-		     json_is_object(partitions);
+	struct edition *edition = edition_parse(text->data, text->size, &failure);
 
-	if (!file)
-		text_fail_at(text, MAX(why.line, 0), error,
+	if (!edition)
+		text_fail_at(text, 0, error,
 			     "%s; mend the file, or remove it to drop the API's partitions",
-			     text_shown(why.text).text);
-	else if (!known)
-		text_fail_at(
-			text, 0, error,
-			"this is not version %d of the format; a newer weftd may have written it",
-			FORMAT_VERSION);
+			     failure->message);
 	text_free(text);
-	return known ? json_incref(partitions) : NULL;
+	return edition;
 }
 
 struct overlay *overlay_open(const char *path, GError **error)
 {
-	struct overlay *overlay = g_new0(struct overlay, 1);
+	struct edition *edition = read_file(path, error);
 
+	if (!edition)
+		return NULL;
+	struct overlay *overlay = g_new(struct overlay, 1);
+
+	*overlay = (struct overlay){ g_intern_string(path), .edition = edition };
 	g_mutex_init(&overlay->lock);
-	overlay->path = g_intern_string(path);
-	overlay->saved = path ? read_file(path, error) : json_object();
-	if (overlay->saved && !(overlay->partitions = build(overlay->saved, error)))
-		g_prefix_error(error, "%s: ", path);
-	if (!overlay->partitions)
-		overlay_free(g_steal_pointer(&overlay));
+	g_mutex_init(&overlay->writing);
 	return overlay;
+}
+
+static struct edition *current(struct overlay *overlay)
+{
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&overlay->lock);
+
+	return g_atomic_rc_box_acquire(overlay->edition);
 }
 
 void overlay_free(struct overlay *overlay)
 {
 	if (!overlay)
 		return;
-	json_decref(overlay->saved);
-	g_clear_pointer(&overlay->partitions, g_ptr_array_unref);
+	edition_unref(overlay->edition);
+	g_clear_pointer(&overlay->displaced, edition_unref);
 	policy_unref(overlay->configured);
 	g_mutex_clear(&overlay->lock);
+	g_mutex_clear(&overlay->writing);
 	g_free(overlay);
 }
 
@@ -150,10 +212,9 @@ static struct partition *merge(const struct partition *configured, const struct 
 
 struct policy *overlay_over(struct overlay *overlay, const struct policy *policy)
 {
-	g_mutex_lock(&overlay->lock);
-	g_autoptr(GPtrArray) partitions = g_ptr_array_ref(overlay->partitions);
+	g_autoptr(Edition) edition = current(overlay);
+	const GPtrArray *partitions = edition->partitions;
 
-	g_mutex_unlock(&overlay->lock);
 	if (!partitions->len || policy->virtual_fabrics->len)
 		return policy_ref(policy);
 	struct policy *result = policy_derive(policy);
@@ -191,56 +252,153 @@ struct policy *overlay_wanted(struct overlay *overlay)
 	return wanted;
 }
 
+void overlay_attach(struct overlay *overlay, struct loop *loop, struct manager *manager,
+		    struct journal *journal)
+{
+	overlay->loop = loop;
+	overlay->manager = manager;
+	overlay->journal = journal;
+}
+
 json_t *overlay_get(struct overlay *overlay, uint16_t pkey)
 {
 	g_autofree char *key = g_strdup_printf("0x%04x", pkey);
+	g_autoptr(Edition) edition = current(overlay);
 
-	g_mutex_lock(&overlay->lock);
-	json_auto_t *partition = json_incref(json_object_get(overlay->saved, key));
-
-	g_mutex_unlock(&overlay->lock);
-	return json_deep_copy(partition);
+	return json_deep_copy(json_object_get(edition->saved, key));
 }
 
-static bool write_file(const char *path, json_t *saved, GError **error)
+static bool write_file(const char *path, const struct edition *edition, GError **error)
 {
-	json_auto_t *file = json_pack("{si sO}", "version", FORMAT_VERSION, "partitions", saved);
-	g_autofree char *text = json_dumps(file, JSON_COMPACT), *folder = g_path_get_dirname(path);
-	g_autoptr(GError) failure = NULL;
+	g_autofree char *folder = g_path_get_dirname(path);
 
 	g_mkdir_with_parents(folder, 0755);
-	return output_save(path, text, strlen(text), 0644, &failure) ||
-	       api_fail(error, API_FAILED, "%s. Nothing was changed", failure->message);
+	return output_save(path, g_bytes_get_data(edition->text, NULL),
+			   g_bytes_get_size(edition->text), 0644, error);
 }
 
-int overlay_put(struct overlay *overlay, uint16_t pkey, json_t *partition, struct loop *loop,
-		struct manager *manager, GError **error)
+static void install(struct overlay *overlay, struct edition *edition)
 {
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&overlay->lock);
+
+	edition_unref(overlay->edition);
+	overlay->edition = g_atomic_rc_box_acquire(edition);
+}
+
+static void tell_manager(struct overlay *overlay)
+{
+	struct policy *wanted = overlay_wanted(overlay);
+
+	manager_set_policy(overlay->manager, wanted);
+	policy_unref(wanted);
+}
+
+static bool save_and_install(struct overlay *overlay, struct edition *edition, GError **error)
+{
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&overlay->writing);
+	g_autoptr(GError) failure = NULL;
+
+	if (overlay->path && !write_file(overlay->path, edition, &failure))
+		return api_fail(error, API_FAILED, "%s. Nothing was changed", failure->message);
+	install(overlay, edition);
+	return true;
+}
+
+/* On any other manager, the master's copy would replace a change. */
+static bool is_master(struct overlay *overlay, GError **error)
+{
+	loop_enter(overlay->loop);
+	enum sm_state state = manager_state(overlay->manager);
+
+	loop_leave(overlay->loop);
+	return state == SM_MASTER ||
+	       api_fail(error, API_UNAVAILABLE,
+			"only the master changes partitions; its standbys copy them");
+}
+
+int overlay_put(struct overlay *overlay, uint16_t pkey, json_t *partition, GError **error)
+{
+	if (!is_master(overlay, error))
+		return -1;
 	g_autofree char *key = g_strdup_printf("0x%04x", pkey);
-	json_auto_t *before = json_incref(overlay->saved), *saved = json_copy(before);
+	g_autoptr(Edition) before = current(overlay);
+	json_auto_t *saved = json_copy(before->saved);
 
 	if (partition)
 		json_object_set(saved, key, partition);
 	else
 		json_object_del(saved, key);
-	if (json_equal(saved, before))
+	if (json_equal(saved, before->saved))
 		return 0;
-	g_autoptr(GPtrArray) partitions = build(saved, error);
+	g_autoptr(Edition) edition = edition_new(saved, error);
 
-	if (!partitions || (overlay->path && !write_file(overlay->path, saved, error)))
+	if (!edition || !save_and_install(overlay, edition, error))
 		return -1;
-	g_mutex_lock(&overlay->lock);
-	json_decref(overlay->saved);
-	overlay->saved = json_incref(saved);
-	g_ptr_array_unref(overlay->partitions);
-	overlay->partitions = g_ptr_array_ref(partitions);
-	g_mutex_unlock(&overlay->lock);
-
-	loop_enter(loop);
-	struct policy *wanted = overlay_wanted(overlay);
-
-	manager_set_policy(manager, wanted);
-	loop_leave(loop);
-	policy_unref(wanted);
+	loop_enter(overlay->loop);
+	overlay->is_copy = false;
+	tell_manager(overlay);
+	loop_leave(overlay->loop);
 	return 1;
+}
+
+static GBytes *export_partitions(void *overlay)
+{
+	g_autoptr(Edition) edition = current(overlay);
+
+	return g_bytes_ref(edition->text);
+}
+
+/* Always the latest, so that it does not matter in which order such jobs run. */
+static void save_copy(void *context)
+{
+	struct overlay *overlay = context;
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&overlay->writing);
+	g_autoptr(Edition) edition = current(overlay);
+	g_autoptr(Edition) displaced = g_atomic_pointer_exchange(&overlay->displaced, NULL);
+	g_autofree char *aside = g_strconcat(overlay->path, ".replaced", NULL);
+	g_autoptr(GError) error = NULL;
+
+	if (displaced && write_file(aside, displaced, &error))
+		journal_write(
+			overlay->journal, JOURNAL_WARNING, "partition",
+			"the master's partitions replace those that were made here through the API, which are now in %s",
+			aside);
+	if (error || !write_file(overlay->path, edition, &error))
+		journal_write(overlay->journal, JOURNAL_ERROR, "partition",
+			      "%s. The copy of the master's partitions will not outlast a restart",
+			      error->message);
+}
+
+static void copy_saved(void *context G_GNUC_UNUSED)
+{
+}
+
+static bool import_partitions(void *context, GBytes *text, GError **error)
+{
+	struct overlay *overlay = context;
+	g_autoptr(Edition) before = current(overlay);
+	g_autoptr(Edition) edition = g_bytes_equal(text, before->text)
+					     ? g_atomic_rc_box_acquire(before)
+					     : edition_parse(g_bytes_get_data(text, NULL) ?: "",
+							     g_bytes_get_size(text), error);
+
+	if (!edition)
+		return false;
+	if (edition != before) {
+		if (!overlay->is_copy && before->partitions->len &&
+		    !json_equal(edition->saved, before->saved) &&
+		    g_atomic_pointer_compare_and_exchange(&overlay->displaced, NULL, before))
+			before = NULL;
+		install(overlay, edition);
+		tell_manager(overlay);
+		if (overlay->path)
+			loop_offload(overlay->loop, save_copy, copy_saved, overlay);
+	}
+	overlay->is_copy = true;
+	return true;
+}
+
+struct replica_cargo overlay_as_cargo(struct overlay *overlay)
+{
+	return (struct replica_cargo){ export_partitions, import_partitions, overlay };
 }

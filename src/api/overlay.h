@@ -1,11 +1,13 @@
 /*
  * The partitions that are made through the API. They are kept in a file of their own and laid over
- * the configured policy, so that neither a restart nor a reload loses them. Any thread may call.
+ * the configured policy, so that neither a restart nor a reload loses them, and a standby keeps a
+ * copy. Any thread may call.
  *
  * A partition is {"name": ..., "ipoib": ..., "members": {GUID: {"full": ..., "index0": ...}}}.
  */
 #pragma once
 
+#include "admin/replica.h"
 #include "api/report.h"
 #include "fabric/policy.h"
 #include "manager/manager.h"
@@ -26,6 +28,11 @@ struct policy *overlay_rebase(struct overlay *overlay, const struct policy *conf
 struct policy *overlay_configured(struct overlay *overlay);
 struct policy *overlay_wanted(struct overlay *overlay);
 
+/* Once the manager exists, which is then told of every change. On the loop, if it runs. */
+void overlay_attach(struct overlay *overlay, struct loop *loop, struct manager *manager,
+		    struct journal *journal);
+struct replica_cargo overlay_as_cargo(struct overlay *overlay);
+
 /* A copy to edit, or NULL. */
 json_t *overlay_get(struct overlay *overlay, uint16_t pkey);
 
@@ -33,5 +40,4 @@ json_t *overlay_get(struct overlay *overlay, uint16_t pkey);
  * Off the loop, from one thread only. Replaces a partition, or with NULL removes it. It is on disk
  * before the manager hears of it. Returns -1 for an error, 0 if it was so already, otherwise 1.
  */
-int overlay_put(struct overlay *overlay, uint16_t pkey, json_t *partition, struct loop *loop,
-		struct manager *manager, GError **error);
+int overlay_put(struct overlay *overlay, uint16_t pkey, json_t *partition, GError **error);

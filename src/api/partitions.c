@@ -153,8 +153,7 @@ static bool commit(struct api_call *call, uint16_t pkey, json_t *partition, GErr
 	if (pkey == PKEY_DEFAULT && has_limited_member(partition))
 		return api_fail(error, API_CONFLICT,
 				"the API adds only full members to the default partition");
-	int changed = overlay_put(parts->overlay, pkey, partition, parts->port->loop,
-				  parts->manager, error);
+	int changed = overlay_put(parts->overlay, pkey, partition, error);
 
 	if (changed > 0)
 		journal_write(parts->journal, JOURNAL_INFO, "partition",

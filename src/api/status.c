@@ -107,7 +107,7 @@ json_t *report_status(struct api *api, const struct snapshot *snapshot, bool wai
 		(json_int_t)((g_get_real_time() - vitals.started_us) / G_USEC_PER_SEC), "engine",
 		manager->engine, "route_s", manager->route_s, "verify_s", manager->verify_s,
 		"first", describe_round(&manager->first), "latest",
-		describe_round(&manager->latest));
+		describe_round(&manager->announced));
 	json_t *packets = report_add(report, "packets", json_object());
 
 	report_count(report, "ups", manager->ups);

@@ -1,6 +1,9 @@
 #include "api/tcp.h"
 
 #include <errno.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
 
@@ -60,6 +63,57 @@ int tcp_listen(const struct addrinfo *address, const char *text, char **shown, G
 		    NI_NUMERICHOST | NI_NUMERICSERV);
 	*shown = g_strdup_printf("%s%s%s:%s", six ? "[" : "", host, six ? "]" : "", port);
 	return fd;
+}
+
+union endpoint {
+	struct sockaddr any;
+	struct sockaddr_in four;
+	struct sockaddr_in6 six;
+};
+
+static __be16 split_endpoint(const union endpoint *endpoint, __be32 address[4])
+{
+	if (endpoint->any.sa_family == AF_INET6)
+		memcpy(address, &endpoint->six.sin6_addr, sizeof endpoint->six.sin6_addr);
+	else
+		address[0] = endpoint->four.sin_addr.s_addr;
+	return endpoint->four.sin_port;
+}
+
+/* TCP has no SO_PEERCRED, but the kernel will describe the peer's socket, as it does for ss. */
+bool tcp_peer_user(int fd, uid_t *user)
+{
+	union endpoint ours = { 0 }, theirs = { 0 };
+
+	if (getsockname(fd, &ours.any, &(socklen_t){ sizeof ours }) ||
+	    getpeername(fd, &theirs.any, &(socklen_t){ sizeof theirs }))
+		return false;
+	struct {
+		struct nlmsghdr header;
+		struct inet_diag_req_v2 body;
+	} request = { { sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST },
+		      { ours.any.sa_family, IPPROTO_TCP,
+			.id.idiag_cookie = { INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE } } };
+	struct {
+		struct nlmsghdr header;
+		struct inet_diag_msg body;
+	} reply = { 0 };
+
+	request.body.id.idiag_sport = split_endpoint(&theirs, request.body.id.idiag_src);
+	request.body.id.idiag_dport = split_endpoint(&ours, request.body.id.idiag_dst);
+	int kernel =
+		socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+
+	if (kernel < 0)
+		return false;
+	bool answered = send(kernel, &request, sizeof request, 0) > 0 &&
+			recv(kernel, &reply, sizeof reply, 0) == sizeof reply;
+
+	close(kernel);
+	*user = reply.body.idiag_uid;
+	/* A socket that its program has closed has no inode, and is said to be root's. */
+	return answered && reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
+	       reply.body.idiag_state != TCP_LISTEN && reply.body.idiag_inode;
 }
 
 static void resume(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *listener)

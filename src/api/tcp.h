@@ -16,6 +16,9 @@ bool tcp_is_loopback(const struct addrinfo *address);
  */
 int tcp_listen(const struct addrinfo *address, const char *text, char **shown, GError **error);
 
+/* Who holds the other end of a connection on loopback. False if that cannot be told. */
+bool tcp_peer_user(int fd, uid_t *user);
+
 /* A listener's error callback. Out of descriptors, its socket would stay readable for ever. */
 void tcp_pause_accepting(struct evconnlistener *listener, void *unused);
 

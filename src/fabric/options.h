@@ -140,6 +140,7 @@ struct options {
 	const char *oob_listen, *oob_certificate_file, *oob_key_file, *oob_authority_file;
 	const char *oob_revocation_file;
 	uint8_t oob_chain_depth;
+	bool oob_any_user;
 };
 
 extern const struct options default_options;

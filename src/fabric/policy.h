@@ -27,6 +27,11 @@ struct omni_path_options {
 		uint16_t timer, limit;
 		uint32_t max_delay_ns;
 	} congestion;
+	struct counter_scoring { /* of the PA's categories, each in the order in which clients are
+				    told */
+		uint32_t thresholds[6];
+		uint8_t integrity_weights[9], congestion_weights[6];
+	} scoring;
 	bool spoofing_check;
 	bool dynamic_packet_life;
 	uint8_t packet_life_by_hops[9]; /* codes, for one switch on the way, two, and so on */

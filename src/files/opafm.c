@@ -15,6 +15,12 @@ enum setting_form { PLAIN, SECRET, TIME, SECONDS, ATTEMPTS, NEGATED, IF_ANY };
 	{                                                                          \
 		"CongestionControl/" name, AT(omni_path.congestion.field), 0, most \
 	}
+#define THRESHOLD(name, place) \
+	"Pm/Thresholds/" name, AT(omni_path.scoring.thresholds[place]), 0, UINT32_MAX
+#define INTEGRITY_WEIGHT(name, place) \
+	"Pm/IntegrityWeights/" name, AT(omni_path.scoring.integrity_weights[place]), 0, UINT8_MAX
+#define CONGESTION_WEIGHT(name, place) \
+	"Pm/CongestionWeights/" name, AT(omni_path.scoring.congestion_weights[place]), 0, UINT8_MAX
 
 #define LIFE_AT_HOPS(n)                                                                     \
 	{                                                                                   \
@@ -75,6 +81,28 @@ static const struct setting {
 	CONGESTION("Fi/DesiredMaxDelay", max_delay_ns, UINT32_MAX),
 	{ "Pm/Start", AT(options.perfmgr), 0, 1 },
 	{ "Pm/SweepInterval", AT(options.perfmgr_sweep_time_s), 0, UINT16_MAX },
+	{ THRESHOLD("Integrity", 0) },
+	{ THRESHOLD("Congestion", 1) },
+	{ THRESHOLD("SmaCongestion", 2) },
+	{ THRESHOLD("Bubble", 3) },
+	{ THRESHOLD("Security", 4) },
+	{ THRESHOLD("Routing", 5) },
+	{ INTEGRITY_WEIGHT("LocalLinkIntegrityErrors", 0) },
+	{ INTEGRITY_WEIGHT("RcvErrors", 1) },
+	{ INTEGRITY_WEIGHT("ExcessiveBufferOverruns", 2) },
+	{ INTEGRITY_WEIGHT("LinkErrorRecovery", 3) },
+	{ INTEGRITY_WEIGHT("LinkDowned", 4) },
+	{ INTEGRITY_WEIGHT("UncorrectableErrors", 5) },
+	{ INTEGRITY_WEIGHT("FMConfigErrors", 6) },
+	{ INTEGRITY_WEIGHT("LinkQualityIndicator", 7) },
+	{ INTEGRITY_WEIGHT("LinkWidthDowngrade", 8) },
+	{ CONGESTION_WEIGHT("XmitWaitPct", 0) },
+	{ CONGESTION_WEIGHT("CongDiscards", 1) },
+	{ CONGESTION_WEIGHT("RcvFECNPct", 2) },
+	{ CONGESTION_WEIGHT("RcvBECNPct", 3) },
+	{ CONGESTION_WEIGHT("XmitTimeCongPct", 4) },
+	{ CONGESTION_WEIGHT("MarkFECNPct", 5) },
+	{ "Pm/ProcessHFICounters", AT(options.perfmgr_ignore_cas), 0, 1, NEGATED },
 };
 
 static const char *const protecting[] = { "MKey", "SmKey", "PreDefinedTopology",

@@ -257,6 +257,7 @@ TEXT(oob_key_file, "The certificate's key, if it is not in the same file."),
 TEXT(oob_authority_file, "The authorities whose client certificates are admitted.", .protects = true),
 TEXT(oob_revocation_file, "Those authorities' revocation lists.", .protects = true),
 NUMBER(oob_chain_depth, 0, UINT8_MAX, "How many certificates may stand between a client's and its authority's."),
+SWITCH(oob_any_user, "Without TLS, admit every user of this machine, not only root and the one that weftd runs as."),
 };
 /* clang-format on */
 

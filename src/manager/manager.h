@@ -41,7 +41,8 @@ struct manager_report {
 	uint64_t packets, resent, unanswered, traps;
 	const char *phase; /* of the round under way, or NULL */
 	struct round_report first, latest;
-	const char *engine; /* of the last fresh routing, or NULL */
+	struct round_report announced; /* the latest that ended with SUBNET UP */
+	const char *engine;	       /* of the last fresh routing, or NULL */
 	double route_s, verify_s;
 	uint64_t stranded;   /* entries that have no way but over a drained or damped cable */
 	bool stranded_hosts; /* traffic between hosts takes some, and not only management */

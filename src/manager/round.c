@@ -152,6 +152,7 @@ static void announce(struct manager *manager)
 
 	report->up = true;
 	manager_know_memberships(manager, MEMBERSHIPS_OWN);
+	report->announced = report->latest;
 	if (!report->ups++)
 		report->first = report->latest;
 	journal_write(manager->journal, JOURNAL_INFO, "subnet-up",

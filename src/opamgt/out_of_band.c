@@ -8,6 +8,8 @@
 #include "opamgt/port.h"
 #include "opamgt/stream.h"
 
+#define SERVER_NAME_VARIABLE "WEFT_OPAMGT_SERVER_NAME"
+
 enum { CONNECT_MS = 5000, RECONNECT_MS = 250 };
 
 struct line {
@@ -56,7 +58,38 @@ static int use_revocations(SSL_CTX *tls, const char *path)
 	return lookup && X509_load_crl_file(lookup, path, X509_FILETYPE_PEM) > 0;
 }
 
-static bool prepare_tls(struct out_of_band *link, const struct omgt_ssl_params *given)
+/* Otherwise any client of the same authority could pose as the server. */
+static bool expect_server(SSL_CTX *tls, const char *host)
+{
+	X509_VERIFY_PARAM *checks = SSL_CTX_get0_param(tls);
+	const char *given = secure_getenv(SERVER_NAME_VARIABLE);
+	const char *name = given && *given ? given : host;
+
+	return *name && (X509_VERIFY_PARAM_set1_ip_asc(checks, name) ||
+			 X509_VERIFY_PARAM_set1_host(checks, name, 0));
+}
+
+/* A callback of OpenSSL's, which itself reports only that verification failed. */
+static int explain_refusal(int good, X509_STORE_CTX *store)
+{
+	const SSL *session =
+		X509_STORE_CTX_get_ex_data(store, SSL_get_ex_data_X509_STORE_CTX_idx());
+	const struct out_of_band *link = SSL_CTX_get_app_data(SSL_get_SSL_CTX(session));
+	int why = X509_STORE_CTX_get_error(store);
+	bool misnamed =
+		why == X509_V_ERR_HOSTNAME_MISMATCH || why == X509_V_ERR_IP_ADDRESS_MISMATCH;
+
+	if (!good)
+		port_error(link->port, "the server's certificate is refused: %s%s",
+			   X509_verify_cert_error_string(why),
+			   misnamed ? "; connect by the name in it, or set " SERVER_NAME_VARIABLE
+				      " to that"
+				    : "");
+	return good;
+}
+
+static bool prepare_tls(struct out_of_band *link, const char *host,
+			const struct omgt_ssl_params *given)
 {
 	const struct {
 		int (*use)(SSL_CTX *tls, const char *path);
@@ -69,10 +102,11 @@ static bool prepare_tls(struct out_of_band *link, const struct omgt_ssl_params *
 	};
 
 	link->tls = SSL_CTX_new(TLS_client_method());
-	if (!link->tls)
+	if (!link->tls || !expect_server(link->tls, host))
 		return false;
+	SSL_CTX_set_app_data(link->tls, link);
 	SSL_CTX_set_min_proto_version(link->tls, TLS1_2_VERSION);
-	SSL_CTX_set_verify(link->tls, SSL_VERIFY_PEER, NULL);
+	SSL_CTX_set_verify(link->tls, SSL_VERIFY_PEER, explain_refusal);
 	SSL_CTX_set_verify_depth(link->tls, (int)given->cert_chain_depth);
 	SSL_CTX_set_quiet_shutdown(link->tls, true);
 	SSL_CTX_set_default_passwd_cb_userdata(link->tls, ""); /* never prompt */
@@ -126,7 +160,7 @@ struct out_of_band *out_of_band_open(struct omgt_port *port, const struct omgt_o
 	link->port = port;
 	pthread_mutex_init(&link->requests.lock, NULL);
 	pthread_mutex_init(&link->notices.lock, NULL);
-	if ((!input->ssl_params.enable || prepare_tls(link, &input->ssl_params)) &&
+	if ((!input->ssl_params.enable || prepare_tls(link, input->host, &input->ssl_params)) &&
 	    reach(link, input->host, input->port))
 		return link;
 	out_of_band_close(link);

@@ -184,6 +184,8 @@ static bool start_parts(struct daemon *daemon, const struct policy *policy, GErr
 		return false;
 	keeper_follow(daemon->keeper, daemon->manager, daemon->admin);
 	daemon->replica = replica_new(&setup, daemon->manager, daemon->admin);
+	overlay_attach(daemon->overlay, daemon->loop, daemon->manager, daemon->journal);
+	replica_carry(daemon->replica, overlay_as_cargo(daemon->overlay));
 	start_counters(daemon);
 	daemon->sa_dump =
 		sa_dump_new(daemon->loop, daemon->admin, daemon->journal, &policy->options, error);

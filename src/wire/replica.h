@@ -12,7 +12,8 @@ enum {
 	REPLICA_SM_KEY = WIRE_BYTES(40, 8),
 	REPLICA_SERIAL = WIRE_BYTES(48, 8), /* of the image; never 0 */
 	REPLICA_SIZE = WIRE_BYTES(56, 4),
-	REPLICA_ADMIN_SIZE =
-		WIRE_BYTES(60, 4), /* the administrator's part; the manager's follows */
-	REPLICA_PIECE = WIRE_BYTES(64, 192),
+	/* The sizes of the image's first two parts; the manager's follows. */
+	REPLICA_ADMIN_SIZE = WIRE_BYTES(60, 4),
+	REPLICA_CARGO_SIZE = WIRE_BYTES(64, 4),
+	REPLICA_PIECE = WIRE_BYTES(68, 188),
 };

@@ -9,6 +9,7 @@ import re
 import signal
 import subprocess
 import xml.etree.ElementTree
+from pathlib import Path
 
 import pytest
 from places import ROOT, WEFT, WEFTD
@@ -211,8 +212,8 @@ def test_stalled_and_oversized_clients_keep_nobody_out():
         assert api.status("GET", "/healthz") == 200 and manager.stop() == 0
 
 
-def keys_of(sim, name):
-    lid = Api.local(sim).json(f"/api/v1/nodes?name={name}*")["nodes"][0]["lid"]
+def keys_of(sim, name, master=None):
+    lid = (master or Api.local(sim)).json(f"/api/v1/nodes?name={name}*")["nodes"][0]["lid"]
     return [key for key in re.findall(r"0x\w{4}", sim.run("smpquery", "pkeys", str(lid))) if key != "0x0000"]
 
 
@@ -242,6 +243,27 @@ def test_partitions_reach_the_ports_and_outlive_a_reload_and_a_crash():
         for text in '{"version": 2, "partitions": {}}', '{"version": 1, "partitions": {"0x1": 3}}', '{"vers':
             saved.write_text(text)
             assert sim.weftd(wait=False).process.wait(60) == 2 and saved.read_text() == text
+
+
+def test_partitions_follow_the_master_there_and_back():
+    other = "node00003"
+    with Simulator("ft2 2 1 2") as sim:
+        master, first = sim.weftd("-p", "9"), Api.local(sim)
+        second = Api(Path(sim.own_state(other)["WEFT_SOCKET"]))
+        guids = [node["port_guid"] for node in first.json("/api/v1/nodes?type=adapter")["nodes"]]
+        standby = sim.weftd(node=other, wait=False)
+        standby.wait_for("keeping a copy")
+        assert second.status("PUT", PARTITION, {}) == 503
+        first.json(PARTITION, "PUT", {"full": [guids[1], *(hex(number) for number in range(1, 100))]})
+        sim.wait((second.place.parent / "weft-partitions.json").exists, "the copy to be saved")
+        master.process.kill()
+        standby.wait_up()
+        assert "0x8012" in keys_of(sim, "node00001", second)
+        second.json(PARTITION, "PUT", {"full": guids[2:3]})
+        master = sim.weftd("-p", "9")
+        assert "0x8012" in keys_of(sim, "node00002") and keys_of(sim, "node00001") == ["0xffff"]
+        master.wait_for("weft-partitions.json.replaced")
+        assert guids[1] in (sim.folder / "weft-partitions.json.replaced").read_text()
 
 
 def test_the_calls_of_ib_kubernetes():

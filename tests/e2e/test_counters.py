@@ -158,10 +158,16 @@ COMPARED = [
     "clrVfPortCounters -l 1 -P 1 -s 0xC0000000 -V Default", "portCounters -l 1 -P 1 -U"]
 
 
+SCORING = {"Common/Pm/Thresholds/Integrity": "7", "Common/Pm/Thresholds/Routing": "0",
+           "Common/Pm/IntegrityWeights/LinkWidthDowngrade": "3", "Common/Pm/IntegrityWeights/RcvErrors": "9",
+           "Common/Pm/CongestionWeights/XmitWaitPct": "11"}
+
+
 def answers(sim):
     sim.wait(lambda: "completed: OK" in paquery(sim, "imageInfo -n 0 -O -1"), "two images")
     said = {words: paquery(sim, words) for words in COMPARED}
     assert not [words for words, text in said.items() if "Usage" in text]
+    said["scoring"] = re.findall(r"(?s)Thresholds:.*?(?=PM Memory)", paquery(sim, "pmConfig"))[0]
     return {words: re.sub(r".*Image(Number|Time|SweepStart| Interval).*\n", "", text) for words, text in said.items()}
 
 
@@ -172,6 +178,7 @@ def test_the_administrator_answers_as_opa_fm_does(lanes):
         admin = "Common/VirtualFabrics/VirtualFabric[Name='Admin']"
         settings |= {f"{admin}/QOS": "1", f"{admin}/Bandwidth": "10%",
                      "Common/PmPortGroups/PmPortGroup[Name='AllFIs']/Enable": "1"}
+        settings |= SCORING
     with OmniPath(SHAPE) as stock, OmniPath(SHAPE) as ours:
         add_faults(stock)
         add_faults(ours)

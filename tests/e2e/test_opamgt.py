@@ -1,4 +1,5 @@
 """The opamgt library in band: beside Debian's, under other people's programs, and on InfiniBand."""
+import contextlib
 import re
 import struct
 import subprocess
@@ -6,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from omni_path import OmniPath
-from opamgt import (LIBRARY, OURS, PROGRAMS, SANITIZERS, STOCK_EXAMPLES, ask_everything, compile_unchanged,
+from opamgt import (LIBRARY, OURS, PROGRAMS, SANITIZERS, STOCK, STOCK_EXAMPLES, ask_everything, compile_unchanged,
                     differences)
 from places import SHARED
 from simulator import Simulator
@@ -43,7 +44,9 @@ def infiniband(request):
 
 
 def subscriptions(sim):
-    return len(ask_everything(sim, OURS, "sa")["informinfo", "NoInput"].records)
+    """To ports coming and going."""
+    records = ask_everything(sim, OURS, "inform")["informinfo", "NoInput"].records
+    return sum(struct.unpack_from("<H", record, 38)[0] in (64, 65) for record in records)
 
 
 def check_notices(sim, program):
@@ -92,9 +95,23 @@ def test_stock_examples(omni_path, stock):
     assert "PortLID: 0x00000001" in run("simple_sa_query")
     assert "Sweep" in run("simple_pa_query")
     for name, words in (("saquery", ["-o", "desc"]), ("saquery", ["-o", "path"]), ("saquery", ["-o", "swinfo"]),
-                        ("paquery", ["-o", "groupList"]), ("show_switch_cost_matrix", [])):
-        assert run(name, *words) == omni_path.run("env", "LSAN_OPTIONS=detect_leaks=0", stock[name], *words) != ""
+                        ("paquery", ["-o", "groupList"])):
+        assert run(name, *words) == omni_path.run(*STOCK, stock[name], *words) != ""
     assert run("job_schedule", "6").count("---Host") == 6
+
+
+def test_the_stock_cost_matrix_follows_a_cable(omni_path, stock):
+    def latest():
+        return set(re.findall(r" (\d+)", ["", *file.read_text().split("\n\n\n\n")][-2]))
+
+    file = omni_path.write("")
+    with omni_path.start([*OURS, stock["show_switch_cost_matrix"], file], omni_path.hosts()[2],
+                         stdout=subprocess.DEVNULL) as watcher, contextlib.ExitStack() as cleanup:
+        cleanup.callback(watcher.kill)
+        omni_path.wait(lambda: latest() == {"0", "12", "24"}, "the matrix")
+        for fault, detour in ("unplug", True), ("plug", False):
+            omni_path.fault(fault, "leaf003:6")
+            omni_path.wait(lambda: ("36" in latest()) == detour, "a new matrix")
 
 
 def test_stock_notice_example(omni_path, stock):
@@ -121,7 +138,8 @@ def test_infiniband_records_agree_with_saquery(infiniband):
 
     def theirs(record, *fields):
         text = infiniband.run("saquery", record)
-        return sorted(zip(*([int(value, 0) for value in re.findall(rf"\b{field}[.:]+(\w+)", text)] for field in fields)))
+        columns = [re.findall(rf"\b{field}[.:]+(\w+)", text) for field in fields]
+        return sorted(tuple(int(value, 0) for value in row) for row in zip(*columns))
 
     assert ours("node", "<I7xB12xQQ") == theirs("NR", "lid", "num_ports", "node_guid", "port_guid") != []
     assert ours("link", "<IBB2xI") == theirs("LR", "FromLID", "FromPort", "ToPort", "ToLID") != []

@@ -1,5 +1,6 @@
 """weftd's out-of-band port under stock clients and bad frames, and our library under a lying server."""
 import contextlib
+import os
 import random
 import socket
 import subprocess
@@ -34,7 +35,8 @@ def certificates(tmp_path_factory):
         signed = ["-CA", f"{authority}.pem", "-CAkey", f"{authority}.key"] if authority else []
         subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
                         "-subj", f"/CN={name.replace('/', '-')}", "-keyout", f"{name}.key", "-out", f"{name}.pem",
-                        *signed], cwd=folder, check=True, capture_output=True)
+                        *signed, *["-addext", f"subjectAltName=IP:{HOST}"] * (name == "server")],
+                       cwd=folder, check=True, capture_output=True)
 
     (folder / "stranger").mkdir()
     for name, authority in ("ca", None), ("server", "ca"), ("client", "ca"), ("stranger/client", None):
@@ -71,7 +73,7 @@ def test_a_freeze_moves(served):
 
 def test_stock_tools(served):
     sim, port = served
-    remote = ["-b", f"{HOST}:{port}", "-T", PEERS / "etc/opa/opamgt_tls.xml"]
+    remote = ["-b", HOST, "-p", port, "-T", PEERS / "etc/opa/opamgt_tls.xml"]
     for tool, kind in ("opasaquery", "portinfo"), ("opasaquery", "link"), ("opapaquery", "groupList"):
         assert sim.run(tool, "-o", kind, *remote) == sim.run(tool, "-o", kind) != ""
 
@@ -85,7 +87,7 @@ def test_notices_go_to_silent_connections(served, library, fault, trap):
         hearer = sim.start([*library, PROGRAMS / "ask_everything", "notice", HOST, port], stdout=subprocess.PIPE)
         assert hearer.stdout.readline() == "listening\n"
         sim.fault(fault, sim.hosts()[-1])
-        assert bytes.fromhex(hearer.stdout.read().split()[-1])[4] == trap
+        assert bytes.fromhex(hearer.communicate(timeout=60)[0].split()[-1])[4] == trap
         asker.sendall(ALL_NODES)
         assert read_frame(asker)[3] == 0x92
 
@@ -120,16 +122,47 @@ def test_nothing_can_be_registered(served):
             assert int.from_bytes(read_frame(connection)[4:6]) == status
 
 
+@contextlib.contextmanager
+def as_nobody():
+    """A socket belongs to whoever made it."""
+    os.seteuid(65534)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
+@pytest.mark.parametrize("any_user", [False, True])
+def test_other_users_are_admitted_only_if_asked_for(any_user):
+    with OmniPath(SHAPE) as sim:
+        manager, port = serve_out_of_band(sim, "oob_any_user TRUE\n" * any_user)
+        with as_nobody():
+            connection = socket.socket()
+        with connection:
+            connection.connect((HOST, int(port)))
+            connection.sendall(ALL_NODES)
+            assert bool(read_frame(connection)) == any_user
+        assert ("connection from user 65534" in manager.log()) != any_user
+
+
 def test_tls_from_opafm_xml_admits_only_the_authoritys_clients(certificates):
     with OmniPath(SHAPE) as sim:
         names = {"Enable": "1", "Dir": str(certificates), "FmCertificate": "server.pem", "FmPrivateKey": "server.key",
                  "FmCaCertificate": "ca.pem"}
         config = sim.config({f"Common/Shared/SslSecurity{name}": text for name, text in names.items()} |
-                            {"Common/Fe/Start": "1", "Fm/Fe/TcpPort": "0"})
+                            {"Common/Pm/Start": "1", "Common/Fe/Start": "1", "Fm/Fe/TcpPort": "0"})
         log = sim.weftd("--opafm", config).log()
         port, rest = log.split(f"serving out of band at {HOST}:")[1].split(",", 1)
         assert rest.startswith(" with TLS")
-        assert differences(sim, "sa", HOST, port, certificates).keys() <= {("trace", "Lid")}
+        ask = [PROGRAMS / "ask_everything", "move", HOST, port, certificates]
+        sim.run(*STOCK, *ask)
+        sim.run(*OURS, *ask)
+        sim.run(*OURS, "WEFT_OPAMGT_SERVER_NAME=server", *ask)
+        sim.run(*OURS, "WEFT_OPAMGT_SERVER_NAME=client", *ask, exits=2)
+        with pytest.raises(RuntimeError, match="hostname mismatch; connect by the name in it"):
+            sim.run(*OURS, PROGRAMS / "ask_everything", "move", "localhost", port, certificates)
+        assert ask_everything(sim, OURS, "sa", HOST, port, certificates)["node", "NoInput"].records
         sim.run(*OURS, PROGRAMS / "ask_everything", "sa", HOST, port, certificates / "stranger", exits=1)
         sim.run(*OURS, PROGRAMS / "list_nodes", HOST, port, exits=1)
 

@@ -46,6 +46,7 @@ static struct api *serving(enum dialect dialect)
 	struct overlay *overlay = overlay_open(NULL, NULL);
 
 	policy_unref(overlay_rebase(overlay, manager_policy(station->manager)));
+	overlay_attach(overlay, station->port->loop, station->manager, station->journal);
 	api = api_new(&(struct api_parts){ station->port, station->manager, station->admin,
 					   station->journal, overlay, site.counters });
 	g_assert(api_listen_locally(api, fuzz_path("socket"), NULL));

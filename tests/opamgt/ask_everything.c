@@ -1,5 +1,5 @@
 /*
- * ask_everything sa|pa|move|notice [HOST TCP_PORT [TLS_FOLDER]]
+ * ask_everything sa|pa|inform|move|notice [HOST TCP_PORT [TLS_FOLDER]]
  *
  * Makes every call with every selector, and prints a line for each: the call, the selector, the
  * status, the MAD status, and each record in hexadecimal.
@@ -215,7 +215,10 @@ static void ask_group(STL_PA_IMAGE_ID_DATA image, char *name, STL_LID lid)
 	PA_LIST(group_config, STL_PA_PM_GROUP_CFG_RSP, port, image, name, NULL);
 	PA_LIST(vf_config, STL_PA_VF_CFG_RSP, port, image, name, NULL);
 	PA_LIST(group_nodeinfo, STL_PA_GROUP_NODEINFO_RSP, port, image, name, 0, 0, NULL, NULL);
-	PA_LIST(group_linkinfo, STL_PA_GROUP_LINKINFO_RSP, port, image, name, lid, 0xff, NULL);
+	/* Asked for the links of a group that it lacks, opa-fm unlocks twice and later hangs. */
+	if (strcmp(name, "All") == 0)
+		PA_LIST(group_linkinfo, STL_PA_GROUP_LINKINFO_RSP, port, image, name, lid, 0xff,
+			NULL);
 	PA_LIST(group_focus, STL_FOCUS_PORTS_RSP, port, image, name, STL_PA_SELECT_UTIL_PKTS_HIGH,
 		1, 20, NULL);
 	PA_LIST(vf_focus, STL_PA_VF_FOCUS_PORTS_RSP, port, image, name, STL_PA_SELECT_UTIL_HIGH, 0,
@@ -248,7 +251,6 @@ static void ask_pa(STL_LID lid)
 	show("release", name, omgt_pa_release_image(port, image), 0, NULL, 0, 0);
 }
 
-/* Apart from the rest, because opa-fm stops answering when a freeze moves to the image it is on. */
 static int move_freeze(void)
 {
 	STL_PA_IMAGE_ID_DATA image = { 0 }, moved = { 0 };
@@ -256,6 +258,18 @@ static int move_freeze(void)
 	return omgt_pa_freeze_image(port, image, &image) ||
 	       omgt_pa_move_image_freeze(port, image, &moved) || !moved.imageNumber ||
 	       omgt_pa_release_image(port, moved);
+}
+
+static int list_subscriptions(void)
+{
+	ASK_BY(informinfo, STL_INFORM_INFO_RECORD, NoInput, { 0 });
+	return 0;
+}
+
+static bool is_about_a_port(const STL_NOTICE *notice)
+{
+	return notice->Attributes.Generic.TrapNumber == STL_TRAP_GID_NOW_IN_SERVICE ||
+	       notice->Attributes.Generic.TrapNumber == STL_TRAP_GID_OUT_OF_SERVICE;
 }
 
 /* Says "listening" once a first, short wait has made the connection that notices come by. */
@@ -267,8 +281,11 @@ static int await_notice(void)
 
 	puts("listening");
 	fflush(stdout);
-	if (status == OMGT_STATUS_TIMEOUT)
-		status = omgt_sa_get_notice_report(port, &notice, &length, NULL, 60000);
+	while (status == OMGT_STATUS_TIMEOUT || (!status && !is_about_a_port(notice))) {
+		free(notice);
+		notice = NULL;
+		status = omgt_sa_get_notice_report(port, &notice, &length, NULL, -1);
+	}
 	show("notice", "-", status, 0, notice, 1, sizeof *notice);
 	free(notice);
 	return status != OMGT_STATUS_SUCCESS;
@@ -318,9 +335,10 @@ int main(int argc, char **argv)
 				     : omgt_open_port_by_num(&port, 1, 1, &params)))
 		return 2;
 	omgt_set_timeout(port, 5000);
-	int failed = strcmp(argv[1], "notice") == 0 ? await_notice()
-		     : strcmp(argv[1], "move") == 0 ? move_freeze()
-						    : ask(strcmp(argv[1], "pa") == 0);
+	int failed = strcmp(argv[1], "notice") == 0   ? await_notice()
+		     : strcmp(argv[1], "inform") == 0 ? list_subscriptions()
+		     : strcmp(argv[1], "move") == 0   ? move_freeze()
+						      : ask(strcmp(argv[1], "pa") == 0);
 
 	omgt_close_port(port);
 	return failed;

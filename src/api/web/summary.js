@@ -20,7 +20,7 @@ function verdict() {
 	if (!fabric) return ["busy", "Reading the fabric", ""];
 	const congested = problems.filter(({ tone }) => tone === "busy").length;
 	const routes = !status.routes_current ? "Checking the routes." : status.routes?.severed ? "Some hosts are cut off." : "Every host has a route.";
-	const detail = congested && !status.routes?.severed ? `${counted(congested, "port is", "ports are")} congested.` : routes;
+	const detail = congested && !open && !status.routes?.severed ? `${counted(congested, "port is", "ports are")} congested.` : routes;
 	return open ? ["warn", `Up, with ${counted(open, "finding")}`, detail] : ["good", "Healthy", detail];
 }
 
@@ -29,7 +29,7 @@ const tile = (name, figure, note, tone = "") =>
 	html("div", {}, html("dt", {}, name), html("dd", { class: "figure" }, figure), html("dd", { class: `note ${tone}` }, note));
 
 /** @type {(status: any) => HTMLElement[]} */
-function tiles({ nodes, links, routes, routes_current: current, latest, engine }) {
+function tiles({ nodes, links, routes, routes_current: current, latest, ups, engine }) {
 	const { problems, traffic } = state;
 	const gone = (/** @type {string} */ type) => problems.filter(({ word, place }) => word === "gone" && place?.node.type === type).length;
 	/** @type {(name: string, figure: number, type: string) => HTMLElement} */
@@ -43,7 +43,7 @@ function tiles({ nodes, links, routes, routes_current: current, latest, engine }
 		tile("Cables", count(links.total), unwell || "all active", unwell && "warn"),
 		tile("Routes", fault || (routes && current ? "Verified" : "Checking"), routes ? `${percent(routes.ebb)} of bisection` : engine ?? "", fault && "bad"),
 		tile("Traffic", traffic === undefined ? "Unknown" : scaled(traffic, "b/s"), traffic === undefined ? "no counters" : "sent by hosts"),
-		tile("Last round", latest ? duration(latest.seconds) : "Under way", latest ? counted(latest.packets, "packet") : ""),
+		tile(ups > 1 ? "Last repair" : "Bring-up", latest ? duration(latest.seconds) : "Under way", latest ? counted(latest.packets, "packet") : ""),
 	];
 }
 

@@ -1,30 +1,25 @@
-/*
- * The figures that the protocol defines for a port, and their sums over a group. Weights and
- * thresholds are those that opa-fm ships with, so that its users' habits hold.
- */
+/* The figures that the protocol defines for a port, and their sums over a group. */
 #include "counters/pa/private.h"
 #include "counters/sweep.h"
 #include "fabric/held.h"
 #include "fabric/policy.h"
 #include "wire/opa_port.h"
 
-static const uint32_t thresholds[PA_CATEGORIES] = { 100, 100, 100, 100, 10, 100 };
-
-/* Both in the order in which clients are told them. */
+/* Both in the order of struct counter_scoring's weights. */
 enum { WAIT, DISCARDS, FECN, BECN, TIME_CONGESTED, MARKS, CONGESTION_WEIGHTS };
-static const uint8_t congestion_weights[CONGESTION_WEIGHTS] = { 0, 100, 5, 1, 25, 25 };
-
-static const struct {
-	enum counter counter;
-	uint8_t weight;
-} integrity_weights[] = {
-	{ COUNTER_LINK_INTEGRITY_ERRORS, 0 },  { COUNTER_RECEIVE_ERRORS, 100 },
-	{ COUNTER_BUFFER_OVERRUNS, 100 },      { COUNTER_LINK_RECOVERIES, 0 },
-	{ COUNTER_LINK_DOWNED, 25 },	       { COUNTER_UNCORRECTABLE_ERRORS, 100 },
-	{ COUNTER_CONFIGURATION_ERRORS, 100 },
+static const enum counter integrity_counters[] = {
+	COUNTER_LINK_INTEGRITY_ERRORS, COUNTER_RECEIVE_ERRORS, COUNTER_BUFFER_OVERRUNS,
+	COUNTER_LINK_RECOVERIES,       COUNTER_LINK_DOWNED,    COUNTER_UNCORRECTABLE_ERRORS,
+	COUNTER_CONFIGURATION_ERRORS,
 };
+enum { QUALITY = G_N_ELEMENTS(integrity_counters), LANES_DOWN, INTEGRITY_WEIGHTS };
 
-enum { QUALITY_WEIGHT = 40, LANE_DOWN_WEIGHT = 100, CLEARS_AT_EIGHTHS = 6 };
+enum { CLEARS_AT_EIGHTHS = 6 };
+
+static const struct counter_scoring *scoring_of(const struct counter_image *image)
+{
+	return &image->snapshot->policy->omni_path.scoring;
+}
 
 static port_id peer_of(const struct counter_image *image, port_id port)
 {
@@ -104,15 +99,16 @@ static uint32_t integrity(const struct counter_image *image, port_id port, uint3
 		return 0;
 
 	unsigned quality = image->private->notes[port].quality;
-	double sum = LANE_DOWN_WEIGHT * pa_lanes_down(image->snapshot->fabric, port);
+	const uint8_t *weights = scoring_of(image)->integrity_weights;
+	double sum = weights[LANES_DOWN] * pa_lanes_down(image->snapshot->fabric, port);
 
 	if (quality != OPA_LINK_QUALITY_NONE && quality < OPA_LINK_QUALITY_EXCELLENT)
-		sum += QUALITY_WEIGHT * ((1 << (OPA_LINK_QUALITY_EXCELLENT - quality)) - 1);
-	for (size_t i = 0; i < G_N_ELEMENTS(integrity_weights); i++) {
-		enum counter counter = integrity_weights[i].counter;
+		sum += weights[QUALITY] * ((1 << (OPA_LINK_QUALITY_EXCELLENT - quality)) - 1);
+	for (size_t i = 0; i < G_N_ELEMENTS(integrity_counters); i++) {
+		enum counter counter = integrity_counters[i];
 		port_id at = counter == COUNTER_BUFFER_OVERRUNS ? peer_of(image, port) : port;
 
-		sum += integrity_weights[i].weight * (double)pa_rise(image, at, lanes, counter);
+		sum += weights[i] * (double)pa_rise(image, at, lanes, counter);
 	}
 	return bounded(sum);
 }
@@ -144,7 +140,7 @@ static uint32_t congestion(const struct counter_image *image, port_id port, uint
 	};
 
 	for (unsigned i = 0; i < CONGESTION_WEIGHTS; i++)
-		sum += congestion_weights[i] * terms[i];
+		sum += scoring_of(image)->congestion_weights[i] * terms[i];
 	return bounded(sum);
 }
 
@@ -250,8 +246,10 @@ static void add_categories(uint8_t *block, const struct counter_image *image, po
 {
 	for (unsigned category = 0; category < PA_CATEGORIES; category++) {
 		uint64_t value = worse(pa_categories[category], image, port, other);
-		uint64_t bucket = MIN(value * (PA_CATEGORY_BUCKETS - 1) / thresholds[category],
-				      PA_CATEGORY_BUCKETS - 1);
+		uint32_t threshold = scoring_of(image)->thresholds[category];
+		uint64_t bucket = threshold ? MIN(value * (PA_CATEGORY_BUCKETS - 1) / threshold,
+						  PA_CATEGORY_BUCKETS - 1)
+					    : 0;
 
 		raise_to(block, wire_item(PA_CATEGORY_MOST, category), value);
 		add(block, wire_item(PA_CATEGORY_BUCKET, bucket * PA_CATEGORIES + category), 1);
@@ -357,18 +355,17 @@ unsigned pa_config(struct pa_query *query)
 		{ PA_CONFIG_ERROR_CLEAR, CLEARS_AT_EIGHTHS },
 	};
 	uint8_t *record = pa_add_record(query);
-	unsigned place = 0;
+	const struct counter_scoring *scoring = scoring_of(query->image);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
 		wire_set(record, values[i].field, values[i].value);
 	for (unsigned i = 0; i < CONGESTION_WEIGHTS; i++)
-		wire_set(record, wire_item(PA_CONFIG_CONGESTION_WEIGHT, i), congestion_weights[i]);
+		wire_set(record, wire_item(PA_CONFIG_CONGESTION_WEIGHT, i),
+			 scoring->congestion_weights[i]);
 	for (unsigned i = 0; i < PA_CATEGORIES; i++)
-		wire_set(record, wire_item(PA_CONFIG_THRESHOLD, i), thresholds[i]);
-	for (; place < G_N_ELEMENTS(integrity_weights); place++)
-		wire_set(record, wire_item(PA_CONFIG_INTEGRITY_WEIGHT, place),
-			 integrity_weights[place].weight);
-	wire_set(record, wire_item(PA_CONFIG_INTEGRITY_WEIGHT, place), QUALITY_WEIGHT);
-	wire_set(record, wire_item(PA_CONFIG_INTEGRITY_WEIGHT, place + 1), LANE_DOWN_WEIGHT);
+		wire_set(record, wire_item(PA_CONFIG_THRESHOLD, i), scoring->thresholds[i]);
+	for (unsigned i = 0; i < INTEGRITY_WEIGHTS; i++)
+		wire_set(record, wire_item(PA_CONFIG_INTEGRITY_WEIGHT, i),
+			 scoring->integrity_weights[i]);
 	return 0;
 }

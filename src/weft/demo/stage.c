@@ -38,6 +38,7 @@ static bool start_parts(struct stage *stage, const struct policy *policy, GError
 		parts->admin = admin_new(stage->hub, parts->manager, parts->journal, error);
 	if (!parts->admin)
 		return false;
+	overlay_attach(parts->overlay, stage->loop, parts->manager, parts->journal);
 	g_autofree char *history =
 		stage->folder ? g_build_filename(stage->folder, "history", NULL) : NULL;
 
