@@ -5,7 +5,8 @@
  */
 #include "route/forest.h"
 
-enum { MOST_ROOTS = 16 };
+/* Each of the roots is tried in that many orders of the cables. */
+enum { MOST_ROOTS = 16, ORDERS = 16 };
 
 /* Turns to look at in searches for cycles: in growing one forest, and in trying other roots. */
 enum { EFFORT_FOR_GROWTH = 1 << 26, EFFORT_FOR_ROOTS = 1 << 27 };
@@ -20,6 +21,7 @@ struct grower {
 	uint8_t *reached;	/* by vertex */
 	uint32_t *queue, queued;
 	struct forest *forest;
+	uint32_t order; /* in which a vertex's channels are tried; 0 is by port */
 };
 
 static struct forest *forest_alloc(const struct fabric *fabric)
@@ -160,13 +162,19 @@ static uint32_t grow_from(struct grower *grower, uint32_t root)
 			continue;
 		}
 		uint32_t vertex = grower->queue[tried[price]++];
+		const struct vertex *from = &graph->vertices[vertex];
+		uint32_t count = from->channels_end - from->channels;
+		uint32_t skip = grower->order * (vertex + 1) * UINT32_C(2654435761) >> 16;
 
-		graph_each_channel(id, graph, vertex)
+		for (uint32_t i = 0; i < count; i++) {
+			uint32_t id = from->channels + (skip + i) % count;
+
 			if (!grower->reached[graph->channels[id].to] &&
 			    add_cable(grower, id, price)) {
 				attach(grower, id);
 				take_in(grower, grower->queued - 1);
 			}
+		}
 		price = 0;
 	}
 	return grower->queued - first;
@@ -197,6 +205,7 @@ struct start {
 	const struct multicast_tree *tree; /* after those */
 	enum price price;
 	uint32_t root; /* its place among the roots */
+	uint32_t order;
 };
 
 static struct forest *attempt(struct dependencies *dependencies, const uint32_t *roots,
@@ -210,7 +219,8 @@ static struct forest *attempt(struct dependencies *dependencies, const uint32_t 
 				 g_new0(struct port_mask, count + 1),
 				 g_malloc0(count + 1),
 				 g_new(uint32_t, count + 1),
-				 .forest = forest_alloc(graph->fabric) };
+				 .forest = forest_alloc(graph->fabric),
+				 .order = start.order };
 
 	for (unsigned group = 0; start.trees && group < start.trees->len; group++)
 		keep_tree(&grower, start.trees->pdata[group], start.price);
@@ -286,6 +296,13 @@ static struct forest *try_harder(struct dependencies *dependencies, const uint32
 			continue;
 		dependencies_rank(dependencies);
 		best = better_of(best, attempt(dependencies, roots, starts[i]));
+	}
+	for (uint32_t i = spread;
+	     best->apart && i < ORDERS * spread && dependencies->effort < enough; i++) {
+		dependencies_rank(dependencies);
+		best = better_of(best, attempt(dependencies, roots,
+					       (struct start){ .root = i % spread * count / spread,
+							       .order = i }));
 	}
 	forest_unref(reserved);
 	return best;
