@@ -247,7 +247,7 @@ static bool settle_bandwidth(struct opafm *file, struct draft *drafts, unsigned 
 bool opafm_read_fabrics(struct opafm *file)
 {
 	g_autoptr(GPtrArray) items = opafm_items(file, "VirtualFabrics", "VirtualFabric");
-	g_autoptr(GArray) array = g_array_new(false, false, sizeof(struct draft));
+	g_autoptr(GArray) array = g_array_sized_new(false, false, sizeof(struct draft), 1);
 
 	g_array_set_clear_func(array, clear_draft);
 	for (unsigned i = 0; items && i < items->len; i++)

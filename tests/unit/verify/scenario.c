@@ -97,8 +97,8 @@ static void write_waves(struct scenario *scenario)
 	g_autofree bool *worked = g_malloc0(tables->switch_count * tables->stride + 1);
 	bool cyclic = is_cyclic(scenario), lanes = tables->lanes || update->tables->lanes;
 
-	for (const struct wave *wave = update->waves; wave < update->waves + update->wave_count;
-	     wave++) {
+	for (uint32_t number = 0; number < update->wave_count; number++) {
+		const struct wave *wave = &update->waves[number];
 		g_autofree uint32_t *order = shuffled(scenario->random, wave->count);
 
 		assert_true(wave->count > 0);
