@@ -126,6 +126,8 @@ static void manager_watched(struct manager *manager, const struct answer *answer
 		}
 	} else if (said.guid && election->watched.has_ruled) {
 		lose_master(manager, "has stepped down");
+	} else if (said.state == SM_STANDBY && peers_outranks(peers_ourselves(manager), said)) {
+		lose_master(manager, "is standing by too");
 	} else if (loop_now(manager->loop) - election->watched.heard_at >= patience(manager)) {
 		election->given_up_on = manager->fabric->ports[answer->ask->port].guid;
 		lose_master(manager, "has stopped answering");
@@ -192,8 +194,8 @@ static void stand_by(struct manager *manager, struct peer rival)
 	struct election *election = manager->election;
 	bool hand_over = election->state == SM_MASTER;
 
+	enter_state(manager, SM_STANDBY); /* first, so that nothing can ask for another round */
 	round_abandon(manager);
-	enter_state(manager, SM_STANDBY);
 	election->memberships = MEMBERSHIPS_UNKNOWN;
 	election->watched =
 		(typeof(election->watched)){ rival.port, .since = loop_now(manager->loop),
