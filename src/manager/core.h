@@ -36,7 +36,9 @@ struct agent {
 	bool table_known;     /* its unicast table is that of manager->in_force */
 	bool table_blank;     /* in this round: it carries no traffic, and gets a whole table */
 	bool table_overhangs; /* its last block was found with entries above the top */
-	uint64_t absent_at;   /* 0 while present */
+	bool unconfirmed;   /* it was set up with no link above Init, where a reboot leaves no trace
+			     */
+	uint64_t absent_at; /* 0 while present */
 	uint32_t known_group_blocks; /* of its multicast table, from the first on */
 	GArray *stale_group_blocks;  /* see trees.c; may be NULL */
 };

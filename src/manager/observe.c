@@ -125,6 +125,30 @@ bool observe_clear_changes(struct manager *manager)
 	return any;
 }
 
+/* Our own Sets put back its LID and its top, so only the change flag tells of a reboot. */
+static void confirm(struct manager *manager, node_id node, const uint8_t *info)
+{
+	struct agent *agent = agent_of(manager, node);
+	bool changed = wire_get(info, manager->dialect->switch_info.state_change);
+
+	if (agent->unconfirmed && changed)
+		suspect_reset(manager, node);
+	agent->unconfirmed &= !changed && !observe_is_live(manager, node);
+}
+
+static void confirmed(struct manager *manager, const struct answer *answer)
+{
+	if (answer_accepted(manager, answer, "give its SwitchInfo"))
+		confirm(manager, manager->fabric->ports[answer->ask->port].node, answer->data);
+}
+
+void observe_confirm(struct manager *manager, node_id node)
+{
+	if (agent_of(manager, node)->unconfirmed)
+		ask_get(manager, manager->fabric->nodes[node].port0, ATTR_SWITCH_INFO, 0, confirmed,
+			0);
+}
+
 void observed_switch_info(struct manager *manager, node_id node, const uint8_t *info)
 {
 	const struct switch_fields *fields = &manager->dialect->switch_info;
@@ -143,6 +167,7 @@ void observed_switch_info(struct manager *manager, node_id node, const uint8_t *
 	/* It has been reset, or somebody else has written to it. */
 	if (top_moved)
 		suspect_reset(manager, node);
+	confirm(manager, node, info);
 	if (!clear_change(manager, node, false))
 		manager->dialect->read_ports(manager, node, false);
 }

@@ -19,6 +19,9 @@ void observe_read_port(struct manager *manager, port_id port);
 /* A new master clears the change flags that it could not touch before. False if there were none. */
 bool observe_clear_changes(struct manager *manager);
 
+/* A plan: makes sure that a switch which has just been set up did not reboot meanwhile. */
+void observe_confirm(struct manager *manager, node_id node);
+
 /* True if any of a switch's links is past Init, so that its tables may be in use. */
 bool observe_is_live(const struct manager *manager, node_id node);
 

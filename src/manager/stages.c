@@ -148,6 +148,11 @@ static enum stage_result activate(struct manager *manager)
 	return plan_dirty(manager, manager->dialect->activate);
 }
 
+static enum stage_result confirm(struct manager *manager)
+{
+	return plan_dirty(manager, observe_confirm);
+}
+
 static enum stage_result write_extras(struct manager *manager)
 {
 	return plan_dirty(manager, manager->dialect->write_extras);
@@ -189,6 +194,7 @@ const struct stage managing_stages[] = {
 	{ activate, PHASE_ACTIVATE, REASON_CHANGE },
 	{ write_extras, PHASE_ACTIVATE, REASON_CHANGE },
 	{ adapt, PHASE_TABLES, ROUTES },
+	{ confirm, PHASE_ACTIVATE, REASON_CHANGE },
 	{ NULL },
 };
 

@@ -277,6 +277,7 @@ static void fill_table(struct manager *manager, node_id node, uint32_t old_top)
 	uint32_t row = manager->fabric->nodes[node].switch_index;
 
 	if (agent->table_blank) {
+		agent->unconfirmed = true;
 		transfer(manager, node, 0, wanted->top_lid, tables_row(wanted, row),
 			 blocks_written);
 	} else if (old_top < wanted->top_lid) {

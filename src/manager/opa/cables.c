@@ -53,6 +53,17 @@ static bool is_reader(const struct manager *manager, port_id port)
 	return port < peer;
 }
 
+/* An end that has been doubted has forgotten the page, and the reader has no cause to ask again. */
+static void copy_from_reader(struct manager *manager, port_id port)
+{
+	size_t size;
+	const uint8_t *page = held_get(manager->fabric, manager->fabric->ports[port].peer,
+				       HELD_CABLE_INFO, &size);
+
+	if (page && !held_get(manager->fabric, port, HELD_CABLE_INFO, NULL))
+		held_set(manager->fabric, port, HELD_CABLE_INFO, page, size);
+}
+
 void opa_read_cables(struct manager *manager, node_id node)
 {
 	static const struct opa_taker taker = { "describe its cables", take, excuse, .slow = true };
@@ -61,6 +72,8 @@ void opa_read_cables(struct manager *manager, node_id node)
 
 	opa_batch_begin(&batch, manager, NO_PORT, METHOD_GET, &taker);
 	node_each_port(port, &fabric->nodes[node]) {
+		if (opa_is_cabled(manager, port) && !is_reader(manager, port))
+			copy_from_reader(manager, port);
 		if (!is_reader(manager, port) || fabric->ports[port].state != PORT_ACTIVE ||
 		    (held_get(fabric, port, HELD_CABLE_INFO, NULL) &&
 		     held_get(fabric, fabric->ports[port].peer, HELD_CABLE_INFO, NULL)))

@@ -157,17 +157,60 @@ static void end(struct chaos *chaos)
 
 static unsigned seed_under_way;
 
+static void run(unsigned seed)
+{
+	struct chaos chaos;
+
+	seed_under_way = seed;
+	begin(&chaos, seed);
+	rig_check_each_write(chaos.rig);
+	for (int fault = 0; fault < 12; fault++)
+		strike(&chaos);
+	end(&chaos);
+	seed_under_way = 0;
+}
+
 TEST(chaos_never_loops_and_comes_to_rest)
 {
-	for (seed_under_way = first_seed; seed_under_way < first_seed + seed_count;
-	     seed_under_way++) {
-		struct chaos chaos;
+	for (unsigned seed = first_seed; seed < first_seed + seed_count; seed++)
+		run(seed);
+}
 
-		begin(&chaos, seed_under_way);
-		rig_check_each_write(chaos.rig);
-		for (int fault = 0; fault < 12; fault++)
-			strike(&chaos);
-		end(&chaos);
+/* About one seed in a thousand meets one of these. */
+TEST(rare_races_come_to_rest_too)
+{
+	static const unsigned seeds[] = {
+		8380,  13652, /* a master leaves while another manager reads the fabric */
+		18680, 21212, /* two managers yield to each other */
+		20126, 24022, /* a restart needs a forest that is hard to find */
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++)
+		run(seeds[i]);
+}
+
+/* Before its links are Armed, a switch that is back at once looks just as it did. */
+TEST(a_switch_may_reboot_at_any_moment_of_bring_up)
+{
+	for (uint64_t moment = 0;; moment += 200 * MICROSECONDS) {
+		struct rig *rig = rig_of_shape(
+			"ft3 4", &(struct sim_options){ .service_ns = 50 * MICROSECONDS });
+
+		rig->unseen_bounces = true;
+		station_start(&rig->first, NULL);
+		while (manager_state(rig->first.manager) != SM_MASTER)
+			assert_true(loop_step(rig->loop, 10 * SECONDS));
+		loop_run_for(rig->loop, moment);
+		bool late = manager_report(rig->first.manager).up;
+
+		sim_reboot(rig->sim, sim_fabric(rig->sim)->ports[rig_port(rig, "spine00-000")].node,
+			   MICROSECONDS);
+		loop_run_for(rig->loop,
+			     SECONDS / 2); /* before any poll, since a Set can hide it from that */
+		rig_assert_sound(rig);
+		rig_free(rig);
+		if (late)
+			break;
 	}
 }
 
@@ -198,7 +241,7 @@ TEST(ten_thousand_faults_leave_memory_flat)
 
 static int name_seed(void **state G_GNUC_UNUSED)
 {
-	if (seed_under_way < first_seed + seed_count)
+	if (seed_under_way)
 		printf("failed at seed %u\n", seed_under_way);
 	return 0;
 }
@@ -207,6 +250,8 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(chaos_never_loops_and_comes_to_rest, name_seed),
+		cmocka_unit_test_teardown(rare_races_come_to_rest_too, name_seed),
+		cmocka_unit_test(a_switch_may_reboot_at_any_moment_of_bring_up),
 		cmocka_unit_test(ten_thousand_faults_leave_memory_flat),
 	};
 
