@@ -125,12 +125,24 @@ static void reply_by_hub(void *hub, const struct mad_address *to, const uint8_t 
 	mad_hub_tell(hub, to, reply, length);
 }
 
-static void serve(void *context, const struct mad_packet *request)
+/* hfi1 files a limited member's request under our limited key, which that member cannot hear. */
+static unsigned full_pkey_index(const struct view *view, unsigned index)
+{
+	uint16_t pkey = view->snapshot ? home_pkey_at(view, index, 0) : 0;
+
+	return pkey && !(pkey & PKEY_FULL_MEMBER)
+		       ? home_pkey_index(view, pkey | PKEY_FULL_MEMBER, index)
+		       : index;
+}
+
+static void serve(void *context, const struct mad_packet *arrived)
 {
 	struct admin *admin = context;
+	struct mad_packet request = *arrived;
 
-	if (request->address.lid != ADMIN_OWN_LID)
-		admin_answer(admin, request, reply_by_hub, admin->hub);
+	request.address.pkey_index = full_pkey_index(&admin->view, arrived->address.pkey_index);
+	if (request.address.lid != ADMIN_OWN_LID)
+		admin_answer(admin, &request, reply_by_hub, admin->hub);
 }
 
 int admin_serve(struct admin *admin, struct mad_hub *hub, enum dialect format)

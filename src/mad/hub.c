@@ -7,6 +7,9 @@
 
 enum { MAX_SERVICES = 32, BUCKETS = 1024 };
 
+/* Of a message in segments, without progress. With none, one lost packet would end the transfer. */
+enum { SEGMENT_RETRIES = 3 };
+
 /* The kernel reports timeouts but no other failure, so our own deadline trails its by this. */
 #define DEADLINE_SLACK (250 * MILLISECONDS)
 
@@ -143,7 +146,7 @@ int mad_hub_tell(struct mad_hub *hub, const struct mad_address *to, const uint8_
 {
 	struct mad_packet packet = { *to, data, length };
 
-	return hub->port->ops->send(hub->port, &packet, 0, 0);
+	return hub->port->ops->send(hub->port, &packet, 0, SEGMENT_RETRIES);
 }
 
 void mad_hub_ask(struct mad_hub *hub, struct mad_request *request, const struct mad_address *to,

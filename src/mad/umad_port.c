@@ -144,8 +144,11 @@ static int send_packet(struct mad_port *base, const struct mad_packet *packet, u
 	struct umad_port_state *port = (struct umad_port_state *)base;
 	const struct agent *agent = agent_for(port, packet->data);
 	struct buffer *buffer = &port->outgoing;
-	bool wide_lids = mad_dialect(packet->data) == DIALECT_OPA ||
-			 packet->address.lid != IB_PERMISSIVE_LID;
+	/* A directed route arrives from 0xffff on Omni-Path too, where that is also a port's LID.
+	 */
+	bool wide_lids = packet->address.lid != IB_PERMISSIVE_LID ||
+			 (mad_dialect(packet->data) == DIALECT_OPA &&
+			  wire_get(packet->data, MAD_CLASS) != CLASS_SM_DIRECTED);
 
 	if (!agent || packet->length > INT_MAX)
 		return EINVAL;

@@ -111,7 +111,11 @@ static void turn_round(struct sim_flight *flight, unsigned status)
 	packet->dlid = request.slid;
 	packet->source_qp = request.qp;
 	packet->qp = request.qp == 0 ? 0 : request.source_qp ?: 1;
-	packet->pkey = sim_pkey_at(flight->sim, end, request.pkey_index);
+	/* hfi1 answers with the limited key even where it has the full one. */
+	packet->pkey = mad_dialect(flight->data) == DIALECT_OPA &&
+				       !port_is_on_switch(flight->sim->fabric, end)
+			       ? PKEY_DEFAULT
+			       : sim_pkey_at(flight->sim, end, request.pkey_index);
 	memcpy(packet->grh.source, request.grh.destination, sizeof packet->grh.source);
 	memcpy(packet->grh.destination, request.grh.source, sizeof packet->grh.source);
 	flight->sender = flight->at = end;

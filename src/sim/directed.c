@@ -73,13 +73,28 @@ static bool finish(struct sim_flight *flight, wire_field last_lid)
 	       sim_forward(flight, packet->dlid);
 }
 
+/* The part before the path. Without one, a switch would take any DLID but this for a destination.
+ */
+static bool start(struct sim_flight *flight, wire_field first_lid)
+{
+	if (goes_by_lid(flight->data, first_lid))
+		return sim_forward(flight, flight->packet.dlid);
+	if (!wire_get(flight->data, SMP_HOP_COUNT) ||
+	    sim_is_permissive(flight->sim, flight->packet.dlid))
+		return true;
+	sim_record_breach(
+		flight->sim, flight->at, flight->at,
+		"a directed route was not addressed to the permissive LID, so it was lost");
+	return false;
+}
+
 static bool go_out(struct sim_flight *flight)
 {
 	uint8_t *smp = flight->data;
 	const struct smp_layout *layout = layout_of(smp);
 	unsigned hops = wire_get(smp, SMP_HOP_COUNT);
 
-	if (goes_by_lid(smp, layout->directed_slid) && !sim_forward(flight, flight->packet.dlid))
+	if (!start(flight, layout->directed_slid))
 		return false;
 	for (unsigned step = 1; step <= hops; step++) {
 		if (!hop(flight, smp[layout->initial_path + step]))
@@ -95,7 +110,7 @@ static bool go_back(struct sim_flight *flight)
 	uint8_t *smp = flight->data;
 	const struct smp_layout *layout = layout_of(smp);
 
-	if (goes_by_lid(smp, layout->directed_dlid) && !sim_forward(flight, flight->packet.dlid))
+	if (!start(flight, layout->directed_dlid))
 		return false;
 	for (unsigned step = wire_get(smp, SMP_HOP_COUNT); step > 0; step--)
 		if (!hop(flight, smp[layout->return_path + step]))

@@ -86,24 +86,21 @@ bool sim_keys_admit(struct sim_flight *flight, port_id end)
 {
 	struct sim *sim = flight->sim;
 	struct sim_packet *packet = &flight->packet;
+	bool omni_path = sim->options.dialect == DIALECT_OPA;
+	int index = omni_path || packet->qp ? sim_match_pkey(sim, end, packet->pkey) : 0;
+	/* Nothing is checked on VL15, nor on what hfi1 loops back to its own QP1. */
+	bool admitted = index >= 0 || packet->qp == 0 ||
+			(omni_path && packet->qp == 1 && flight->sender == end);
 
-	if (packet->qp == 0) {
-		/* Nothing is checked on VL15, but Omni-Path's software looks at the index. */
-		int index = sim->options.dialect == DIALECT_IB
-				    ? 0
-				    : sim_match_pkey(sim, end, packet->pkey);
-
-		packet->pkey_index = index >= 0 ? index : MAX(find_pkey(sim, end, packet->pkey), 0);
-		return true;
-	}
-	int index = sim_match_pkey(sim, end, packet->pkey);
-
-	if (index < 0) {
+	if (!admitted) {
 		violate(sim, end, &sim_end(sim, end)->pkey_violations, TRAP_BAD_P_KEY, packet->pkey,
 			packet);
 		return false;
 	}
-	packet->pkey_index = index;
+	/* hfi1 names the entry that equals the packet's key, and not the one that admitted it. */
+	int equal = omni_path && packet->qp <= 1 ? find_pkey(sim, end, packet->pkey) : -1;
+
+	packet->pkey_index = equal >= 0 ? equal : MAX(index, 0);
 	if (packet->qp == 1 && packet->qkey != GSI_QKEY) {
 		sim_bad_qkey(sim, end, packet);
 		return false;

@@ -38,6 +38,9 @@ static int transmit(struct sim_kernel *kernel, uint32_t qp, const struct mad_pac
 				  .data = packet->data,
 				  .length = packet->length };
 
+	/* hfi1 widens the permissive LID. In a GID, 0xffff is a LID like any other. */
+	if (kernel->on_omni_path && to->lid == IB_PERMISSIVE_LID && !qp)
+		raw.dlid = OPA_PERMISSIVE_LID;
 	if (to->has_grh)
 		add_grh(kernel, to, &raw);
 	return sim_send(kernel->sim, kernel->port, &raw);
