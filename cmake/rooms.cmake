@@ -7,6 +7,10 @@ function(weft_room name)
   if(NOT name STREQUAL route)
     target_compile_options(weft_${name} PRIVATE ${WEFT_FUZZ_FLAGS})
   endif()
+  # These compare no magic values, and to trace their comparisons takes a third of a run.
+  if(WEFT_FUZZ_FLAGS AND name MATCHES "^(fabric|mad|manager|sim)$")
+    target_compile_options(weft_${name} PRIVATE -fno-sanitize-coverage=trace-cmp)
+  endif()
 endfunction()
 
 # weft_unit_tests(LIBRARY...): one cmocka program for each *_test.c in this folder. The folder's

@@ -133,8 +133,7 @@ static void run_policy(const struct target *target, const uint8_t *data, size_t 
 	const char *path = fuzz_write(target->name, data, size);
 	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GError) error = NULL;
-	struct policy *policy =
-		target->dialect == DIALECT_OPA ? policy_new_omni_path() : policy_new();
+	struct policy *policy = policy_new();
 	struct text *text = text_open(path, TEXT_CONFIG_BYTES, &error);
 	bool accepted = text && reader->read(policy, text, notes, &error);
 

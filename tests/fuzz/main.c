@@ -3,6 +3,7 @@
  * With a file for CORPUS it replays that input. With no target it lists them all.
  */
 #include <glib/gstdio.h>
+#include <sanitizer/asan_interface.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -16,6 +17,13 @@ static const struct target *const tables[] = { file_targets,	reply_targets,	 req
 static const struct target *chosen;
 static const char *corpus;
 static char *scratch;
+
+/* For speed. To see where a block came from, replay with ASAN_OPTIONS=malloc_context_size=30. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+__attribute__((visibility("default"))) const char *__asan_default_options(void)
+{
+	return "malloc_context_size=2:quarantine_size_mb=16";
+}
 
 void fuzz_seed(const void *data, size_t size)
 {
