@@ -97,9 +97,11 @@ static bool read_neighbors(struct saved_state *state, const struct text *text, c
 	return true;
 }
 
-static void write_drains(const struct saved_state *state, GString *out)
+static void write_shared(const struct saved_state *state, GString *out)
 {
 	g_string_append(out, OWN_HEADER "\n");
+	if (saved_state_fact_count(state, SAVED_PARTITIONED))
+		g_string_append(out, "partitioned\n");
 	tree_each(node, state->facts[SAVED_DRAIN]) {
 		const struct fact_entry *entry = g_tree_node_value(node);
 
@@ -109,7 +111,7 @@ static void write_drains(const struct saved_state *state, GString *out)
 
 static void write_own(const struct saved_state *state, GString *out)
 {
-	write_drains(state, out);
+	write_shared(state, out);
 	write_key_lines(state->facts[SAVED_OLD_KEY], "old-key ", out);
 }
 
@@ -119,9 +121,14 @@ static bool read_own(struct saved_state *state, const struct text *text, char *l
 
 	if (text_take(&line, "old-key"))
 		return read_key_line(state, SAVED_OLD_KEY, text, line, error);
+	if (g_str_equal(line, "partitioned")) {
+		saved_state_put_fact(state, SAVED_PARTITIONED, 0, 0, true);
+		return true;
+	}
 	if (!text_take(&line, "drain") || !take_port(&line, &guid, &number))
-		return text_fail(text, error,
-				 "this is neither `drain GUID:PORT` nor `old-key GUID KEY`");
+		return text_fail(
+			text, error,
+			"this is not `drain GUID:PORT`, `old-key GUID KEY` or `partitioned`");
 	saved_state_put_fact(state, SAVED_DRAIN, guid, number, true);
 	return true;
 }
@@ -225,7 +232,7 @@ GBytes *saved_state_export(const struct saved_state *state)
 {
 	GString *out = g_string_new(NULL);
 
-	write_drains(state, out);
+	write_shared(state, out);
 	g_string_append_c(out, '\0');
 	write_neighbors(state, out);
 	g_string_append_c(out, '\0');
@@ -245,6 +252,7 @@ bool saved_state_import(struct saved_state *state, GBytes *bytes)
 
 	state->changed[FILE_OWN] |= saved_state_fact_count(state, SAVED_DRAIN) > 0;
 	g_tree_remove_all(state->facts[SAVED_DRAIN]);
+	saved_state_put_fact(state, SAVED_PARTITIONED, 0, 0, false);
 	read_text(state, FILE_OWN, own, NULL, NULL);
 	read_text(state, FILE_NEIGHBORS, neighbors, NULL, NULL);
 	text_free(own);

@@ -88,11 +88,11 @@ uint64_t saved_state_fact(const struct saved_state *state, enum saved_fact fact,
 void saved_state_put_fact(struct saved_state *state, enum saved_fact fact, uint64_t guid,
 			  unsigned number, uint64_t value)
 {
-	static const enum state_file files[SAVED_FACTS] = { [SAVED_KEY] = FILE_KEYS,
-							    [SAVED_OLD_KEY] = FILE_OWN,
-							    [SAVED_NEIGHBOR] = FILE_NEIGHBORS,
-							    [SAVED_FAR_NUMBER] = FILE_NEIGHBORS,
-							    [SAVED_DRAIN] = FILE_OWN };
+	static const enum state_file files[SAVED_FACTS] = {
+		[SAVED_KEY] = FILE_KEYS,	   [SAVED_OLD_KEY] = FILE_OWN,
+		[SAVED_NEIGHBOR] = FILE_NEIGHBORS, [SAVED_FAR_NUMBER] = FILE_NEIGHBORS,
+		[SAVED_DRAIN] = FILE_OWN,	   [SAVED_PARTITIONED] = FILE_OWN
+	};
 	struct fact_entry entry = { guid, value, number };
 
 	if (saved_state_fact(state, fact, guid, number) == value)

@@ -29,7 +29,7 @@ GArray *saved_state_take_files(struct saved_state *state);
 /* They could not be written, so all count as changed again. */
 void saved_state_files_lost(struct saved_state *state);
 
-/* What a standby needs of it, and cannot read from the fabric: drains and neighbours. No keys. */
+/* What a standby needs of it, and cannot read from the fabric: all but LIDs and keys. */
 GBytes *saved_state_export(const struct saved_state *state);
 bool saved_state_import(struct saved_state *state, GBytes *bytes);
 
@@ -48,7 +48,8 @@ enum saved_fact {
 	SAVED_OLD_KEY,	/* the one before, which it still has if we died while changing it */
 	SAVED_NEIGHBOR, /* the GUID of the end port that speaks for the far end of the cable */
 	SAVED_FAR_NUMBER,
-	SAVED_DRAIN, /* under the node's GUID; number 0 is the whole switch */
+	SAVED_DRAIN,	   /* under the node's GUID; number 0 is the whole switch */
+	SAVED_PARTITIONED, /* under GUID 0: a file has said who may talk in this subnet */
 	SAVED_FACTS
 };
 

@@ -200,23 +200,34 @@ size_t pkeys_want(struct manager *manager, port_id port, const uint8_t *held, si
 				 : 0;
 
 	if (left_out)
-		journal_write(manager->journal, JOURNAL_ERROR, "pkeys-full",
-			      "%s has room for %u P_Keys and needs %u more, so %s",
-			      say_port(manager, port), capacity_of(fabric, port), left_out,
-			      faces_end_port(fabric, port) ? "it does not enforce partitions"
-							   : "it is left out of some partitions");
+		journal_write(
+			manager->journal, JOURNAL_ERROR, "pkeys-full",
+			"%s has room for %u P_Keys and needs %u more, so %s is left out of some partitions",
+			say_port(manager, port), capacity_of(fabric, port), left_out,
+			faces_end_port(fabric, port) ? "its host" : "it");
 	return size;
 }
 
-bool pkeys_are_in_place(const struct manager *manager, port_id port)
+static bool are_in_place(const struct manager *manager, port_id port)
 {
 	const struct fabric *fabric = manager->fabric;
-	size_t size = pkeys_table_size(fabric, port), held_size;
+	size_t held_size;
 	const uint8_t *held = held_get(fabric, port, HELD_PKEYS, &held_size);
 	uint8_t wanted[2 * MAX_KEYS];
 
-	return size && held && faces_end_port(fabric, port) &&
-	       !pkeys_arrange(manager->policy, manager->view, fabric, port, held, held_size,
-			      wanted) &&
-	       !memcmp(held, wanted, MIN(size, held_size));
+	if (!held)
+		return false;
+	pkeys_arrange(manager->policy, manager->view, fabric, port, held, held_size, wanted);
+	return !memcmp(held, wanted, MIN(pkeys_table_size(fabric, port), held_size));
+}
+
+unsigned pkeys_enforcement(const struct manager *manager, port_id port, bool inbound, bool outbound)
+{
+	unsigned asked = manager->options->part_enforce;
+
+	if (!faces_end_port(manager->fabric, port) || !capacity_of(manager->fabric, port))
+		return ENFORCE_OFF;
+	if (are_in_place(manager, port))
+		return asked;
+	return asked & ((inbound ? ENFORCE_INBOUND : 0) | (outbound ? ENFORCE_OUTBOUND : 0));
 }

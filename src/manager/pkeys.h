@@ -19,5 +19,9 @@ unsigned pkeys_arrange(const struct policy *policy, const struct policy_view *vi
 size_t pkeys_want(struct manager *manager, port_id port, const uint8_t *held, size_t held_size,
 		  uint8_t *wanted);
 
-/* Whether a switch port faces an end port and is known to hold all its keys, and so may enforce. */
-bool pkeys_are_in_place(const struct manager *manager, port_id port);
+/*
+ * The ENFORCE_ bits for a switch port, given those that it has. It starts once it holds the keys
+ * that fit, and no doubt about its table makes it stop.
+ */
+unsigned pkeys_enforcement(const struct manager *manager, port_id port, bool inbound,
+			   bool outbound);

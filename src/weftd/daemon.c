@@ -54,6 +54,10 @@ void daemon_reload(struct daemon *daemon)
 	loop_leave(daemon->loop);
 	struct policy *policy = load(daemon, dialect, &error);
 
+	loop_enter(daemon->loop);
+	if (policy && !keeper_admit_policy(daemon->keeper, policy, &error))
+		policy_unref(g_steal_pointer(&policy));
+	loop_leave(daemon->loop);
 	if (!policy) {
 		journal_write(daemon->journal, JOURNAL_ERROR, "configuration",
 			      "%s. Nothing was reloaded: the last good policy stays",
@@ -100,9 +104,17 @@ static void identified(void *context, enum dialect dialect)
 
 static void state_changed(void *context, enum sm_state state)
 {
-	const struct daemon *daemon = context;
+	struct daemon *daemon = context;
+	g_autoptr(GError) error = NULL;
 
-	if (daemon->api && state != SM_DISCOVERING)
+	if (state == SM_DISCOVERING)
+		return;
+	struct policy *configured = overlay_configured(daemon->overlay);
+
+	if (!keeper_admit_policy(daemon->keeper, configured, &error))
+		daemon_refuse(daemon, error);
+	policy_unref(configured);
+	if (daemon->api)
 		api_set_standby(daemon->api, state != SM_MASTER);
 }
 

@@ -230,6 +230,26 @@ const char *keeper_folder(const struct keeper *keeper)
 	return keeper->folder;
 }
 
+static bool has_partition_file(const struct policy *policy)
+{
+	for (unsigned i = 0; i < policy->partitions->len; i++)
+		if (((const struct partition *)policy->partitions->pdata[i])->origin.file)
+			return true;
+	return false;
+}
+
+bool keeper_admit_policy(struct keeper *keeper, const struct policy *policy, GError **error)
+{
+	if (has_partition_file(policy))
+		saved_state_put_fact(keeper->state, SAVED_PARTITIONED, 0, 0, true);
+	else if (saved_state_fact_count(keeper->state, SAVED_PARTITIONED))
+		return error_fail(
+			error,
+			"this subnet's partitions came from a file, and now there is none, so every port could talk to every other. Restore the file, or to do without it delete the line `partitioned` from %s/weft-state",
+			keeper->folder);
+	return true;
+}
+
 void keeper_equip(struct keeper *keeper, struct manager_setup *setup)
 {
 	setup->saved = keeper->state;

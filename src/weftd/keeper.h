@@ -11,6 +11,12 @@ void keeper_free(struct keeper *keeper);
 
 const char *keeper_folder(const struct keeper *keeper);
 
+/*
+ * On the loop. Fails if the subnet has had partitions from a file, here or at the master that we
+ * stood by for, and this policy has none: to go on would let every port talk to every other.
+ */
+bool keeper_admit_policy(struct keeper *keeper, const struct policy *policy, GError **error);
+
 /* Fills in `saved` and `save`. */
 void keeper_equip(struct keeper *keeper, struct manager_setup *setup);
 

@@ -135,6 +135,7 @@ def test_old_partitions_go_when_a_site_has_none_any_more():
     with Simulator(SHAPE) as sim:
         sim.weftd("-P", sim.write("".join(f"{key} : ALL_CAS=full;" for key in range(1, 41)))).stop()
         assert len(keys(sim, HOSTS[0])) == 41
+        (sim.folder / "weft-state").unlink()
         sim.weftd()
         assert keys(sim, HOSTS[0]) == {0: 0xffff}
 

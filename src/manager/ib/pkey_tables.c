@@ -92,6 +92,12 @@ void ib_write_keys(struct manager *manager, node_id node)
 {
 	const struct fabric *fabric = manager->fabric;
 
+	if (fabric->nodes[node].type == NODE_SWITCH && !fabric->nodes[node].enforcement_capacity &&
+	    manager->options->part_enforce != ENFORCE_OFF && !has_no_partitions(manager->policy))
+		journal_write(
+			manager->journal, JOURNAL_WARNING, "no-enforcement",
+			"%s cannot check P_Keys, so only its hosts' own adapters keep them apart",
+			say_node(manager, node));
 	ib_each_live_port(port, fabric, node) {
 		if (!pkeys_table_size(fabric, port) ||
 		    (port_end(fabric, port) != port && !is_to_enforce(manager, port)))
@@ -111,9 +117,11 @@ void ib_want_enforcement(const struct manager *manager, port_id port, uint8_t *i
 	if (end == port || !port_node(fabric, port)->enforcement_capacity)
 		return;
 
-	unsigned directions = is_to_enforce(manager, port) && pkeys_are_in_place(manager, port)
-				      ? manager->options->part_enforce
-				      : ENFORCE_OFF;
+	unsigned directions =
+		is_to_enforce(manager, port)
+			? pkeys_enforcement(manager, port, wire_get(info, IB_PORT_ENFORCE_INBOUND),
+					    wire_get(info, IB_PORT_ENFORCE_OUTBOUND))
+			: ENFORCE_OFF;
 
 	wire_set(info, IB_PORT_ENFORCE_INBOUND, (directions & ENFORCE_INBOUND) != 0);
 	wire_set(info, IB_PORT_ENFORCE_OUTBOUND, (directions & ENFORCE_OUTBOUND) != 0);

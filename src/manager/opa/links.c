@@ -103,7 +103,8 @@ static void want_guard(const struct manager *manager, port_id port, uint8_t *inf
 		port_is_on_switch(manager->fabric, peer) ? NULL : &manager->fabric->ports[peer];
 	bool checked = manager->policy->omni_path.spoofing_check;
 	unsigned enforcement =
-		pkeys_are_in_place(manager, port) ? manager->options->part_enforce : ENFORCE_OFF;
+		pkeys_enforcement(manager, port, wire_get(info, OPA_PORT_ENFORCE_INBOUND),
+				  wire_get(info, OPA_PORT_ENFORCE_OUTBOUND));
 
 	patch(info, OPA_PORT_LID, !host ? 0 : checked ? host->lid : OPA_PERMISSIVE_LID);
 	patch(info, OPA_PORT_LMC, host && checked ? host->lmc : 0);

@@ -149,23 +149,31 @@ TEST(partitions_can_be_added_to_a_running_fabric_and_outlast_reboots)
 	rig_free(rig);
 }
 
-TEST(a_switch_port_that_is_too_small_lets_the_host_keep_its_partitions)
+TEST(a_switch_port_that_is_too_small_enforces_the_keys_that_fit)
 {
-	struct fabric *topology = shape_build("ft2 2 1 1", NULL, NULL);
+	static const char *const complaints[] = {
+		"cannot check P_Keys",
+		"has room for 1 P_Keys and needs 2 more, so its host is left out",
+		"has room for 2 P_Keys and needs 1 more, so its host is left out",
+	};
 
-	port_node(topology, topology->ports[topology->home].peer)->enforcement_capacity = 2;
+	for (unsigned room = 0; room < G_N_ELEMENTS(complaints); room++) {
+		struct fabric *topology = shape_build("ft2 2 1 1", NULL, NULL);
+		port_id facing = topology->ports[topology->home].peer;
 
-	struct rig *rig = rig_new(topology, NULL);
-	struct policy *policy = policy_of(tenants);
-	const struct fabric *fabric = sim_fabric(rig->sim);
+		struct rig *rig = rig_new(topology, NULL);
+		struct policy *policy = policy_of(tenants);
 
-	rig_bring_up(rig, policy);
-	assert_logged(&rig->first,
-		      "has room for 2 P_Keys and needs 1 more, so it does not enforce");
-	assert_false(sim_port_enforces(rig->sim, fabric->ports[fabric->home].peer));
-	assert_true(holds(rig, fabric->home, 0x0002));
-	policy_unref(policy);
-	rig_free(rig);
+		/* Not in the topology, where 0 means the default. */
+		((struct node *)port_node(sim_fabric(rig->sim), facing))->enforcement_capacity =
+			room;
+		rig_bring_up(rig, policy);
+		assert_logged(&rig->first, complaints[room]);
+		assert_int_equal(sim_port_enforces(rig->sim, facing), room > 0);
+		assert_int_equal(holds(rig, facing, 0xffff), room > 0);
+		policy_unref(policy);
+		rig_free(rig);
+	}
 }
 
 static void assert_lanes_follow_routes(const struct rig *rig)
@@ -263,7 +271,7 @@ int main(void)
 		cmocka_unit_test(a_switch_takes_its_maps_in_one_packet_and_a_restart_moves_nothing),
 		cmocka_unit_test(losing_any_one_packet_changes_nothing),
 		cmocka_unit_test(partitions_can_be_added_to_a_running_fabric_and_outlast_reboots),
-		cmocka_unit_test(a_switch_port_that_is_too_small_lets_the_host_keep_its_partitions),
+		cmocka_unit_test(a_switch_port_that_is_too_small_enforces_the_keys_that_fit),
 		cmocka_unit_test(routes_that_need_lanes_get_them_without_qos),
 		cmocka_unit_test(fdr10_is_seen_and_can_be_turned_off),
 	};
