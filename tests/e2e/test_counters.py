@@ -1,7 +1,9 @@
 """weftd's counters, held against the simulator's truth, stock perfquery, and Omni-Path's tools and manager."""
+import contextlib
 import json
 import re
 import subprocess
+import time
 
 import pytest
 from ibsim import Ibsim, generate
@@ -157,31 +159,34 @@ COMPARED = [
     "vfFocusPorts -V Default -f vfutilhigh -S 0 -r 20", "clrPortCounters -l 1 -P 1 -s 0xffffffff",
     "clrVfPortCounters -l 1 -P 1 -s 0xC0000000 -V Default", "portCounters -l 1 -P 1 -U"]
 
-
-SCORING = {"Common/Pm/Thresholds/Integrity": "7", "Common/Pm/Thresholds/Routing": "0",
+ADMIN = "Common/VirtualFabrics/VirtualFabric[Name='Admin']"
+# Two lanes, a group of the site's own, and other weights.
+UNUSUAL = {f"{ADMIN}/QOS": "1", f"{ADMIN}/Bandwidth": "10%",
+           "Common/PmPortGroups/PmPortGroup[Name='AllFIs']/Enable": "1",
+           "Common/Pm/Thresholds/Integrity": "7", "Common/Pm/Thresholds/Routing": "0",
            "Common/Pm/IntegrityWeights/LinkWidthDowngrade": "3", "Common/Pm/IntegrityWeights/RcvErrors": "9",
            "Common/Pm/CongestionWeights/XmitWaitPct": "11"}
 
 
 def answers(sim):
-    sim.wait(lambda: "completed: OK" in paquery(sim, "imageInfo -n 0 -O -1"), "two images")
+    sim.wait(lambda: time.sleep(0.1) or "completed: OK" in paquery(sim, "imageInfo -n 0 -O -1"), "two images")
     said = {words: paquery(sim, words) for words in COMPARED}
     assert not [words for words, text in said.items() if "Usage" in text]
     said["scoring"] = re.findall(r"(?s)Thresholds:.*?(?=PM Memory)", paquery(sim, "pmConfig"))[0]
     return {words: re.sub(r".*Image(Number|Time|SweepStart| Interval).*\n", "", text) for words, text in said.items()}
 
 
-@pytest.mark.parametrize("lanes", [1, 2])
-def test_the_administrator_answers_as_opa_fm_does(lanes):
-    settings = {"Common/Pm/Start": "1", "Common/Pm/SweepInterval": "1"}
-    if lanes == 2:
-        admin = "Common/VirtualFabrics/VirtualFabric[Name='Admin']"
-        settings |= {f"{admin}/QOS": "1", f"{admin}/Bandwidth": "10%",
-                     "Common/PmPortGroups/PmPortGroup[Name='AllFIs']/Enable": "1"}
-        settings |= SCORING
-    with OmniPath(SHAPE) as stock, OmniPath(SHAPE) as ours:
-        add_faults(stock)
-        add_faults(ours)
-        stock.opa_fm(settings, wait=False)
-        ours.weftd("--opafm", ours.config(settings))
-        assert answers(ours) == answers(stock)
+def test_the_administrator_answers_as_opa_fm_does():
+    """Both settings at once, since opa-fm idles for seconds before its first sweep."""
+    usual = {"Common/Pm/Start": "1", "Common/Pm/SweepInterval": "1"}
+    with contextlib.ExitStack() as fabrics:
+        pairs = []
+        for settings in usual, usual | UNUSUAL:
+            stock, ours = (fabrics.enter_context(OmniPath(SHAPE)) for _ in range(2))
+            add_faults(stock)
+            add_faults(ours)
+            stock.opa_fm(settings, wait=False)
+            ours.weftd("--opafm", ours.config(settings))
+            pairs.append((stock, ours))
+        for stock, ours in pairs:
+            assert answers(ours) == answers(stock)

@@ -15,7 +15,7 @@ from simulator import Simulator
 SHAPE = "ft2 4 2 4"
 ERROR, UNSUPPORTED, BAD_PARAMETER, PROTECTION = 1, 3, 5, 15
 FULL_FEATURED = {"Common/Sm/CongestionControl/Enable": "1", "Common/Sm/AdaptiveRouting/Enable": "1",
-                 "Common/Pm/Start": "1", "Common/Pm/SweepInterval": "3600"}
+                 "Common/Pm/Start": "1", "Common/Pm/SweepInterval": "1", "Common/Pm/TotalImages": "100"}
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
 
 
@@ -71,9 +71,17 @@ def test_exports_every_public_call_and_no_internals():
     assert "glib" not in subprocess.check_output(["readelf", "-d", LIBRARY], text=True)
 
 
+@pytest.fixture
+def image(omni_path):
+    """Frozen, so that two programs can ask about the same sweep."""
+    number = re.findall(r"ImageNumber: (\w+)", omni_path.run("opapaquery", "-o", "freezeImage", "-n", "0"))[0]
+    yield number
+    omni_path.run("opapaquery", "-o", "releaseImage", "-n", number)
+
+
 @pytest.mark.parametrize("service", ["sa", "pa"])
-def test_both_libraries_give_the_same(omni_path, service):
-    assert differences(omni_path, service) == {}
+def test_both_libraries_give_the_same(omni_path, image, service):
+    assert differences(omni_path, service, image=image) == {}
 
 
 def test_the_comparison_has_records_to_compare(omni_path):
@@ -88,14 +96,14 @@ def test_the_comparison_has_records_to_compare(omni_path):
     assert len(b"".join(answers["group_config", "All"].records)) > 2048, "more than one segment"
 
 
-def test_stock_examples(omni_path, stock):
+def test_stock_examples(omni_path, image, stock):
     def run(name, *words):
         return omni_path.run(*OURS, stock[name], *words)
 
     assert "PortLID: 0x00000001" in run("simple_sa_query")
     assert "Sweep" in run("simple_pa_query")
     for name, words in (("saquery", ["-o", "desc"]), ("saquery", ["-o", "path"]), ("saquery", ["-o", "swinfo"]),
-                        ("paquery", ["-o", "groupList"])):
+                        ("paquery", ["-o", "groupConfig", "-g", "All", "-n", image])):
         assert run(name, *words) == omni_path.run(*STOCK, stock[name], *words) != ""
     assert run("job_schedule", "6").count("---Host") == 6
 
@@ -187,13 +195,12 @@ def test_subscriptions_outlast_their_manager(fabric):
 @pytest.mark.skipif(bool(SANITIZERS), reason="valgrind cannot run sanitized programs")
 def test_valgrind_finds_nothing():
     valgrind = [*OURS, "valgrind", "-q", "--error-exitcode=9", "--leak-check=full"]
-    for fabric, services in (OmniPath, ["sa", "pa"]), (Simulator, ["sa"]):
-        with fabric(SHAPE) as sim:
-            sim.weftd()
-            for service in services:
-                assert ask_everything(sim, valgrind, service)
+    with Simulator(SHAPE) as sim:
+        sim.weftd()
+        assert ask_everything(sim, valgrind, "sa")
     with OmniPath(SHAPE) as sim:
         sim.weftd()
+        assert ask_everything(sim, valgrind, "sa") and ask_everything(sim, valgrind, "pa")
         watcher = sim.start([*valgrind, PROGRAMS / "watch_ports", "1"], **PIPES)
         assert watcher.stdout.readline() == "watching\n"
         sim.wait(lambda: subscriptions(sim) == 2, "both subscriptions")

@@ -2,7 +2,8 @@
  * ask_everything sa|pa|inform|move|notice [HOST TCP_PORT [TLS_FOLDER]]
  *
  * Makes every call with every selector, and prints a line for each: the call, the selector, the
- * status, the MAD status, and each record in hexadecimal.
+ * status, the MAD status, and each record in hexadecimal. PA_IMAGE names an image other than the
+ * latest.
  */
 #include <opamgt_pa.h>
 #include <opamgt_sa_notice.h>
@@ -227,7 +228,7 @@ static void ask_group(STL_PA_IMAGE_ID_DATA image, char *name, STL_LID lid)
 
 static void ask_pa(STL_LID lid)
 {
-	STL_PA_IMAGE_ID_DATA image = { 0 };
+	STL_PA_IMAGE_ID_DATA image = { strtoull(getenv("PA_IMAGE") ?: "0", NULL, 0) };
 	STL_CLASS_PORT_INFO *info = NULL;
 	const char *name = "-";
 	OMGT_STATUS_T result = omgt_pa_get_classportinfo(port, &info);

@@ -38,21 +38,20 @@ class Answer(NamedTuple):
     records: list[bytes]
 
 
-def ask_everything(sim: Testbed, library: list[str], *words: str | Path,
-                   node: str = "") -> dict[tuple[str, str], Answer]:
+def ask_everything(sim: Testbed, library: list[str], *words: str | Path) -> dict[tuple[str, str], Answer]:
     """By call and selector."""
-    output = sim.run(*library, PROGRAMS / "ask_everything", *words, node=node)
+    output = sim.run(*library, PROGRAMS / "ask_everything", *words)
     return {(call, selector): Answer(int(status), int(mad_status, 16), [bytes.fromhex(each) for each in records])
             for call, selector, status, mad_status, *records in map(str.split, output.splitlines())}
 
 
-def differences(sim: Testbed, *words: str | Path, node: str = "") -> dict[tuple[str, str], tuple[Answer, Answer]]:
+def differences(sim: Testbed, *words: str | Path, image: str = "0") -> dict[tuple[str, str], tuple[Answer, Answer]]:
     """Where the two libraries disagree. What changes from moment to moment is blanked."""
     def steady(call: str, answer: Answer) -> Answer:
         start, end = CHANGING.get(call, (0, 0))
         return answer._replace(records=[each[:start] + each[end:] for each in answer.records])
 
-    ours, stock = (ask_everything(sim, library, *words, node=node) for library in (OURS, STOCK))
+    ours, stock = (ask_everything(sim, [*library, f"PA_IMAGE={image}"], *words) for library in (OURS, STOCK))
     assert ours.keys() == stock.keys() and any(answer.records for answer in ours.values())
     return {key: (ours[key], stock[key]) for key in ours if steady(key[0], ours[key]) != steady(key[0], stock[key])}
 
