@@ -5,7 +5,7 @@ PYTHON ?= /usr/bin/python3
 PEERS = opensm libopensm9 libosmcomp5 libosmvendor5 opa-fm opa-basic-tools opa-fastfabric \
 	prometheus slurmctld slurm-wlm-basic-plugins
 
-.PHONY: all bench fuzz demo test test-programs check-packages check-arm64 install clean
+.PHONY: all bench fuzz demo test test-programs check-threads check-packages check-arm64 install clean
 
 all:
 	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCMAKE_INSTALL_PREFIX=$(PREFIX) $(CMAKE_FLAGS) >/dev/null || \
@@ -35,6 +35,13 @@ fuzz:
 	@scripts/install-packages lint
 	@FUZZ_SECONDS=$(FUZZ_SECONDS) $(MAKE) --no-print-directory test BUILD=build/sanitized TESTS="tests/fuzz -k '$(FUZZ)'" \
 		CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS=-O1 -DWEFT_SANITIZE=address,undefined"
+
+# ibsim's own preload has races, and so its tests are left out.
+check-threads:
+	@scripts/install-packages lint
+	@G_SLICE=always-malloc $(MAKE) --no-print-directory test BUILD=build/threads \
+		TESTS="-k 'not ibsim' -m 'not outside' $(foreach name,operating api failover counters policy,tests/e2e/test_$(name).py)" \
+		CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS=-O1 -DWEFT_SANITIZE=thread"
 
 check-packages:
 	@scripts/install-packages build test package
