@@ -56,8 +56,8 @@ struct provider {
 struct progress {
 	pthread_t thread;
 	int kick;
-	bool asleep; /* the thread waits for descriptors and will not look again unasked */
-	bool spinning;
+	bool asleep;	      /* the thread waits for descriptors and will not look again unasked */
+	atomic_bool spinning; /* a thread of the program is in the midst of polling for an event */
 	atomic_bool stopping;
 	atomic_bool agents_due;
 	atomic_uint polls;	/* by the program's threads */

@@ -42,7 +42,7 @@ static bool turn(struct adapter *adapter, bool thorough)
 
 static bool program_is_polling(const struct progress *progress)
 {
-	return progress->polls - progress->polls_seen >= BUSY_POLLS;
+	return progress->spinning || progress->polls - progress->polls_seen >= BUSY_POLLS;
 }
 
 void progress_poll(struct adapter *adapter)
@@ -105,7 +105,7 @@ static void spin(struct object *object, bool (*ready)(struct object *), uint64_t
 	unsigned generation = object->generation;
 	uint64_t start = 0;
 
-	progress->spinning = true;
+	atomic_store_explicit(&progress->spinning, true, memory_order_relaxed);
 	while (object->generation == generation) {
 		progress_poll(adapter);
 		if (ready(object))
@@ -117,7 +117,7 @@ static void spin(struct object *object, bool (*ready)(struct object *), uint64_t
 			break;
 		give_way(adapter);
 	}
-	progress->spinning = false;
+	atomic_store_explicit(&progress->spinning, false, memory_order_release);
 }
 
 DAT_RETURN progress_wait(struct object *object, bool (*ready)(struct object *), DAT_TIMEOUT timeout)

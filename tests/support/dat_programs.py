@@ -56,7 +56,8 @@ class Island:
     def __init__(self, holder: int, folder: Path, settings: dict[str, str]) -> None:
         self.holder, self.folder = holder, folder
         self.programs: list[Program] = []
-        self.settings = [f"DAT_OVERRIDE={BUILD}/dat.conf", *(f"{name}={value}" for name, value in settings.items())]
+        settings = {"DAT_OVERRIDE": f"{BUILD}/dat.conf"} | settings
+        self.settings = [f"{name}={value}" for name, value in settings.items()]
 
     def start(self, *command: str | Path) -> Program:
         enter = ["nsenter", f"--target={self.holder}", "--user", "--net", "--preserve-credentials"]
