@@ -1,4 +1,4 @@
-"""Every command, API call and SA record type against a running weftd, on fabrics of three sizes.
+"""Every command, API call and SA record type against a running weftd, on fabrics of four sizes.
 
 A figure is the CPU time of both sides: the client's and the manager's. An API call counts the manager's alone.
 """
@@ -13,8 +13,8 @@ from simulator import Simulator
 from testbed import Manager
 from weft_api import Api
 
-SHAPES = ["torus 5 5 1 4", "dfp 16 18 16", "ft3 36"]
-INTERACTIVE_S = 0.2  # on the last of those
+# Each with the seconds within which a command at a terminal must answer.
+SHAPES = {"torus 5 5 1 4": None, "dfp 16 18 16": None, "ft3 36": 0.2, "ft3 56": None}
 CALLS = ["/api/v1/status/full", "/api/v1/progress", "/api/v1/findings", "/api/v1/counters/load",
          "/api/v1/openapi.json", "/metrics", "/readyz", "/ufmRest/resources/pkeys"]
 WHOLE_TABLES = ["NR", "PIR", "LR", "SWIR", "GIR", "MCMR", "SR", "SMIR", "IIR"]
@@ -79,6 +79,6 @@ def measure(sim: Simulator, target: float | None) -> Iterator[Row]:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    for shape in SHAPES[:1] if bench.quick else SHAPES:
+    for shape in list(SHAPES)[:1] if bench.quick else SHAPES:
         with Simulator(bench.generate(shape), patience=300) as sim:
-            yield from measure(sim, INTERACTIVE_S if shape == SHAPES[-1] else None)
+            yield from measure(sim, SHAPES[shape])

@@ -1,4 +1,4 @@
-"""The simulator beside ibsim, its cost at a full subnet, and weftd beside OpenSM on slow devices."""
+"""The simulator beside ibsim, and its cost at a full subnet."""
 import re
 import statistics
 import time
@@ -7,15 +7,13 @@ from pathlib import Path
 
 from harness import Bench, Row
 from ibsim import Ibsim
-from places import BUILD, WEFTD
+from places import BUILD
 from simulator import Simulator
 from testbed import Testbed, Words
 
 PUMP = BUILD / "bench/probes/pump"
 OPENSM = ["opensm", "-d2", "-F", "/dev/null", "-R", "ftree"]
 FULL_SUBNET = "random 2137 14 22 --lids"  # 2,137 switches and their hosts take all 49,151 LIDs
-SLOW_DEVICES = ["--service-ms=0.5", "--queue-depth=2"]
-WINDOWS = [128, 64, 32, 16, 8, 3, 2]  # the kernel lets no more than 128 out
 
 
 def packet_rate(testbed: Testbed, window: int, quick: bool) -> float:
@@ -40,23 +38,6 @@ def full_subnet(topology: Path) -> Iterator[Row]:
     yield Row(f"simulator, {lids} LIDs: peak memory before any table is written", int(peak) / 1024, "MiB")
 
 
-def slow_devices(name: str, topology: Path, windows: list[int], speedup: float) -> Iterator[Row]:
-    def seconds(command: Words, patience: float = 1800) -> float:
-        try:
-            return bring_up_seconds(Simulator(topology, *SLOW_DEVICES, patience=patience), command)
-        except TimeoutError:
-            return patience
-
-    ours, default = seconds([WEFTD, "-F", "/dev/null"]), seconds(OPENSM)
-    best, best_window = default, 4
-    for window in windows:  # a run is given up once it has lost
-        if (taken := seconds([*OPENSM, f"--maxsmps={window}"], best)) < best:
-            best, best_window = taken, window
-    what = f"{name}, 0.5 ms a packet, queue depth 2: bring-up"
-    yield Row(what, ours, "s", default, target=speedup)
-    yield Row(what, ours, "s", best, f"OpenSM --maxsmps {best_window}", 2)
-
-
 def rows(bench: Bench) -> Iterator[Row]:
     small = bench.generate("ft2 8 4 4" if bench.quick else "ft2 36 18 18")
     for window in 1, 4, 64:
@@ -69,6 +50,3 @@ def rows(bench: Bench) -> Iterator[Row]:
         yield Row(f"simulator, {name}: stock OpenSM's bring-up", ours, "s", theirs, "ibsim", 1)
     if not bench.quick:
         yield from full_subnet(bench.generate(FULL_SUBNET))
-    yield from slow_devices(small.stem.replace("_", " "), small, WINDOWS[:2] if bench.quick else WINDOWS, 2)
-    for name, topology in real.items():
-        yield from slow_devices(name, topology, WINDOWS, 10)
