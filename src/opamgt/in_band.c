@@ -1,6 +1,7 @@
 #include "opamgt/in_band.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/queue.h>
 
 #include "mad/umad_io.h"
@@ -13,11 +14,15 @@ enum { GRACE_MS = 1000 };
 /* The local subnet agent; the SA in each of its formats; the PA. */
 enum { AGENTS_MAX = 4 };
 
+/* A waiter sleeps on the bell that its TID picks. They outlive it, so they can be rung unlocked. */
+enum { BELLS = 64 };
+
+enum { YIELDS = 16, YIELD_PAUSE_MS = 100 };
+
 struct waiter {
 	uint32_t tid;
 	OMGT_STATUS_T status; /* pending at first */
 	struct reply reply;
-	pthread_cond_t wake;
 	TAILQ_ENTRY(waiter) line;
 };
 
@@ -31,7 +36,12 @@ struct in_band {
 	unsigned agent_count;
 	uint32_t last_tid;
 	TAILQ_HEAD(, waiter) waiters; /* unanswered, oldest first */
+	unsigned waiting;	      /* their number */
+	unsigned leaving;	      /* answered, but not yet back with their callers */
 	bool being_read;
+	int64_t yields_from;
+	uint64_t to_ring; /* a bit for each bell */
+	pthread_cond_t bells[BELLS];
 };
 
 struct in_band *in_band_open(const struct port_facts *facts)
@@ -47,6 +57,8 @@ struct in_band *in_band_open(const struct port_facts *facts)
 	}
 	pthread_mutex_init(&link->lock, NULL);
 	TAILQ_INIT(&link->waiters);
+	for (unsigned i = 0; i < BELLS; i++)
+		pthread_cond_init(&link->bells[i], NULL);
 	return link;
 }
 
@@ -56,6 +68,8 @@ void in_band_close(struct in_band *link)
 		return;
 	umad_close_port(link->fd);
 	pthread_mutex_destroy(&link->lock);
+	for (unsigned i = 0; i < BELLS; i++)
+		pthread_cond_destroy(&link->bells[i]);
 	free(link);
 }
 
@@ -116,11 +130,29 @@ static OMGT_STATUS_T receive(int fd, int timeout_ms, struct reply *reply)
 	}
 }
 
+static void wake(struct in_band *link, const struct waiter *waiter)
+{
+	link->to_ring |= 1ULL << waiter->tid % BELLS;
+}
+
+/* A thread that was woken under the lock would only go to sleep again on that. */
+static void unlock(struct in_band *link)
+{
+	uint64_t to_ring = link->to_ring;
+
+	link->to_ring = 0;
+	pthread_mutex_unlock(&link->lock);
+	for (; to_ring; to_ring &= to_ring - 1)
+		pthread_cond_broadcast(&link->bells[__builtin_ctzll(to_ring)]);
+}
+
 static void finish(struct in_band *link, struct waiter *waiter, OMGT_STATUS_T status)
 {
 	waiter->status = status;
 	TAILQ_REMOVE(&link->waiters, waiter, line);
-	pthread_cond_signal(&waiter->wake);
+	link->waiting--;
+	link->leaving++;
+	wake(link, waiter);
 }
 
 static void deliver(struct in_band *link, struct reply reply)
@@ -140,31 +172,59 @@ static void deliver(struct in_band *link, struct reply reply)
 	free(reply.memory);
 }
 
-/* Reads one message for whoever waits for it, letting go of the lock meanwhile. */
+/*
+ * Waits for one message and takes any that are behind it, letting go of the lock meanwhile. Their
+ * threads are woken together, so that none takes the processor from the one that reads.
+ */
 static void read_for_all(struct in_band *link, struct waiter *self, int64_t deadline)
 {
-	struct reply reply;
+	struct reply replies[BELLS];
+	unsigned count = 0, most = MIN(link->waiting, BELLS);
+	OMGT_STATUS_T status;
 
 	link->being_read = true;
-	pthread_mutex_unlock(&link->lock);
-	errno = 0;
-	OMGT_STATUS_T status = receive(link->fd, MAX(deadline_left(deadline), 1), &reply);
-
+	unlock(link);
+	do {
+		errno = 0;
+		status = receive(link->fd, count ? 0 : MAX(deadline_left(deadline), 1),
+				 &replies[count]);
+	} while (!status && ++count < most);
 	pthread_mutex_lock(&link->lock);
 	link->being_read = false;
-	if (status == OMGT_STATUS_SUCCESS)
-		deliver(link, reply);
-	else if (status != OMGT_STATUS_PENDING)
+	for (unsigned i = 0; i < count; i++)
+		deliver(link, replies[i]);
+	if (!count && status != OMGT_STATUS_PENDING)
 		finish(link, self, status);
+}
+
+/*
+ * A nearby SA answers in less time than a sleep and a wake-up take. But on a busy processor a yield
+ * gives a whole turn away, so after one that did, the port goes without for a while.
+ */
+static void yield_once(struct in_band *link)
+{
+	unlock(link);
+	int64_t began = clock_ms();
+
+	sched_yield();
+	int64_t now = clock_ms();
+
+	pthread_mutex_lock(&link->lock);
+	if (now - began > 1)
+		link->yields_from = now + YIELD_PAUSE_MS;
 }
 
 static void await_reply(struct in_band *link, struct waiter *self, int64_t deadline)
 {
+	unsigned yields = 0;
+
 	while (self->status == OMGT_STATUS_PENDING) {
 		if (!deadline_left(deadline))
 			finish(link, self, OMGT_STATUS_TIMEOUT);
+		else if (link->being_read && yields++ < YIELDS && clock_ms() >= link->yields_from)
+			yield_once(link);
 		else if (link->being_read)
-			deadline_wait(&self->wake, &link->lock, deadline);
+			deadline_wait(&link->bells[self->tid % BELLS], &link->lock, deadline);
 		else
 			read_for_all(link, self, deadline);
 	}
@@ -173,7 +233,7 @@ static void await_reply(struct in_band *link, struct waiter *self, int64_t deadl
 OMGT_STATUS_T in_band_ask(struct in_band *link, const struct mad_packet *request,
 			  struct mad_patience patience, struct reply *reply)
 {
-	struct waiter self = { .status = OMGT_STATUS_PENDING, .wake = PTHREAD_COND_INITIALIZER };
+	struct waiter self = { .status = OMGT_STATUS_PENDING };
 	int64_t deadline = deadline_after(patience_total_ms(patience) + GRACE_MS);
 	int cancelling;
 
@@ -184,6 +244,7 @@ OMGT_STATUS_T in_band_ask(struct in_band *link, const struct mad_packet *request
 
 	self.tid = ++link->last_tid;
 	TAILQ_INSERT_TAIL(&link->waiters, &self, line);
+	link->waiting++;
 	pthread_mutex_unlock(&link->lock);
 	bool sent = agent >= 0 && send_request(link->fd, agent, self.tid, request, patience);
 
@@ -191,10 +252,10 @@ OMGT_STATUS_T in_band_ask(struct in_band *link, const struct mad_packet *request
 	if (!sent && self.status == OMGT_STATUS_PENDING)
 		finish(link, &self, OMGT_STATUS_NOT_DONE);
 	await_reply(link, &self, deadline);
-	if (!link->being_read && !TAILQ_EMPTY(&link->waiters))
-		pthread_cond_signal(&TAILQ_FIRST(&link->waiters)->wake);
-	pthread_mutex_unlock(&link->lock);
-	pthread_cond_destroy(&self.wake);
+	/* The last to leave finds a new reader, unless one that came back has begun to read. */
+	if (!--link->leaving && !link->being_read && link->waiting)
+		wake(link, TAILQ_FIRST(&link->waiters));
+	unlock(link);
 	pthread_setcancelstate(cancelling, NULL);
 	*reply = self.reply;
 	return self.status;

@@ -99,8 +99,8 @@ def served_to_all():
     with Simulator("ft2 2 1 2") as sim:
         sim.run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout",
                 "key", "-out", "cert", "-subj", "/CN=weft", "-addext", "subjectAltName=IP:127.0.0.1")
-        options = settings(http_listen="0.0.0.0:9315", http_certificate_file="cert", http_key_file="key", perfmgr="FALSE",
-                           http_token_file=secret(sim.folder / "token", TOKEN), sweep_interval=0,
+        options = settings(http_listen="0.0.0.0:9315", http_certificate_file="cert", http_key_file="key",
+                           http_token_file=secret(sim.folder / "token", TOKEN), perfmgr="FALSE", sweep_interval=0,
                            http_read_token_file=secret(sim.folder / "read", READ_TOKEN))
         yield sim, in_network_of(sim.start_manager([*OWN_NETWORK, WEFTD, *options], "", True, None))
 
