@@ -12,6 +12,10 @@ target_link_options(weft-dapl PRIVATE -Wl,-z,nodelete,-z,initfirst,-Bsymbolic-fu
 if(NOT WEFT_SANITIZE)
   # The registry reports an unresolved symbol only as a missing provider.
   target_link_options(weft-dapl PRIVATE -Wl,-z,defs)
+  # A small message passes through a dozen files, and calls are a good part of its latency.
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT inlines_across_files)
+  set_target_properties(weft-dapl PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${inlines_across_files})
 endif()
 
 set(DAPL_FOLDER ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})

@@ -171,8 +171,8 @@ static void doze(struct pollfd *descriptors, nfds_t count, uint64_t time)
 		eventfd_read(descriptors->fd, &kicks);
 }
 
-/* Returns how long the thread may then sleep. */
-static uint64_t work(struct adapter *adapter, bool thorough)
+/* Returns how long the thread may then sleep, and gives the descriptors to sleep on. */
+static uint64_t work(struct adapter *adapter, bool thorough, struct pollfd *sources, size_t *count)
 {
 	struct progress *progress = &adapter->progress;
 	uint64_t patience = 0;
@@ -185,6 +185,7 @@ static uint64_t work(struct adapter *adapter, bool thorough)
 		give_way(adapter);
 	else
 		patience = network_patience(adapter->network);
+	*count = network_descriptors(adapter->network, sources);
 	progress->asleep = patience == NEVER;
 	if (progress->next_deadline != NEVER)
 		patience =
@@ -198,12 +199,8 @@ static void *run(void *argument)
 	struct adapter *adapter = argument;
 	struct progress *progress = &adapter->progress;
 	uint64_t nap = FIRST_NAP, patience = NEVER;
-	int sources[2];
-
-	network_descriptors(adapter->network, sources);
-	struct pollfd waited[] = { { progress->kick, POLLIN },
-				   { sources[0], POLLIN },
-				   { sources[1], POLLIN } };
+	struct pollfd waited[1 + NETWORK_DESCRIPTORS] = { { progress->kick, POLLIN } };
+	size_t sources;
 
 	prctl(PR_SET_TIMERSLACK, MICROSECOND);
 	while (!progress->stopping) {
@@ -216,9 +213,9 @@ static void *run(void *argument)
 			continue;
 		}
 		nap = FIRST_NAP;
-		patience = work(adapter, patience > 0);
+		patience = work(adapter, patience > 0, waited + 1, &sources);
 		if (patience)
-			doze(waited, COUNT_OF(waited), patience);
+			doze(waited, 1 + sources, patience);
 	}
 	return NULL;
 }

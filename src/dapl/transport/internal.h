@@ -10,7 +10,21 @@
 
 #include "dapl/transport/transport.h"
 
-enum { PIPE_RECEIVES = 16 };
+enum { PIPE_RECEIVES = 16, FRONT_LINKS = NETWORK_DESCRIPTORS - 3 };
+
+struct queue {
+	struct fid_cq *handle;
+	int links; /* closed ones too, until they are freed */
+};
+
+struct queues {
+	struct queue front;
+	struct queue rear;
+	int rear_descriptor;
+	struct pollfd watched[FRONT_LINKS + 2]; /* the front's, which has two of its own */
+	size_t watched_count;
+	uint64_t change;
+};
 
 /* One libfabric provider, opened. A lane may outlive its network, hence the count. */
 struct domain {
@@ -53,6 +67,8 @@ struct pipe {
 	struct slot receives[PIPE_RECEIVES];
 	unsigned depth; /* 1 where there is bulk, which must find its own buffer next in line */
 	unsigned next_receive;
+	struct slot
+		*unposted; /* a lane's receive, kept off the path from a message to its answer */
 	void *expected;
 	size_t expected_size;
 };
@@ -76,6 +92,7 @@ struct link {
 	void *owner; /* NULL once closed */
 	struct sockaddr_in peer;
 	struct pipe wire;
+	struct queue *queue;
 	struct pipe *data; /* the wire, or the lane's pipe once that is in use */
 	struct pipe *lane_pipe;
 	struct lane *lane;
@@ -97,9 +114,8 @@ struct network {
 	struct domain *wires;
 	struct domain *lanes;
 	struct rescuer *rescuer;
-	struct fid_cq *completions;
+	struct queues queues;
 	struct fid_eq *events;
-	int completions_descriptor;
 	int events_descriptor; /* an epoll set of `events` and of each listener's queue */
 	bool bulk;
 	bool stirred;
@@ -108,7 +124,7 @@ struct network {
 	uint64_t last_active;
 	struct links hot;
 	struct links failed;
-	struct links closed; /* kept until `completions` cannot name them any more */
+	struct links closed; /* kept until `queues` cannot name them any more */
 };
 
 /* Each listener has its own queue: tcp keeps half-made connections there that point to the
@@ -127,6 +143,15 @@ int domain_open(const char *provider, enum fi_ep_type type, const struct sockadd
 void domain_release(struct domain *domain);
 bool domain_is_shm(const struct domain *domain);
 bool domain_registers(const struct domain *domain);
+
+int queues_open(struct network *network);
+void queues_close(struct queues *queues);
+/* The queue for a new wire, in whose count it now is. */
+struct queue *queues_join(struct queues *queues);
+bool queues_poll(struct queues *queues);
+/* False if there is work, or if the descriptors are not those of the call before. */
+bool queues_can_wait(struct network *network);
+size_t queues_descriptors(const struct queues *queues, struct pollfd *descriptors);
 
 int events_open(struct network *network, struct listener *listener, struct fid_eq **opened);
 bool events_poll(struct network *network);

@@ -10,6 +10,8 @@
 
 #define LEASE (500 * MICROSECOND)
 
+enum { LOOKS = 8 };
+
 static struct link *new_link(struct network *network, const struct sockaddr_in *peer)
 {
 	struct link *link = calloc(1, sizeof *link);
@@ -29,9 +31,10 @@ static int open_wire(struct link *link, struct fi_info *info)
 	struct fid_ep **endpoint = &link->wire.endpoint;
 
 	network->stirred = true;
+	link->queue = queues_join(&network->queues);
 	return fi_endpoint(network->wires->handle, info, endpoint, link)
 		?: fi_ep_bind(*endpoint, &network->events->fid, 0)
-		?: fi_ep_bind(*endpoint, &network->completions->fid, FI_TRANSMIT | FI_RECV)
+		?: fi_ep_bind(*endpoint, &link->queue->handle->fid, FI_TRANSMIT | FI_RECV)
 		?: fi_enable(*endpoint)
 		?: pipe_open(&link->wire, link, network->wires, *endpoint);
 }
@@ -127,6 +130,8 @@ void link_close(struct link *link)
 
 void link_free(struct link *link)
 {
+	if (link->queue)
+		link->queue->links--;
 	pipe_free(&link->wire);
 	pipe_free(link->lane_pipe);
 	free(link->lane_pipe);
@@ -210,8 +215,12 @@ bool link_poll_lane(struct link *link, uint64_t now)
 
 	if (link->heard)
 		link->hot_until = now + 2 * LEASE;
-	bool active = pipe_poll(link->lane->completions, link);
+	/* A turn costs more than a look, so a lane that is alone gets several. */
+	bool alone = TAILQ_FIRST(&link->network->hot) == link && !TAILQ_NEXT(link, hot_place);
+	bool active = false;
 
+	for (int looks = alone ? LOOKS : 1; looks && !active; looks--)
+		active = pipe_poll(link->lane->completions, link);
 	if (!link->owner)
 		return active;
 	link->heard = active;

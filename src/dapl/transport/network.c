@@ -8,21 +8,14 @@
 #define SURVEY_PERIOD (100 * MICROSECOND)
 #define SHORTEST_NAP (10 * MICROSECOND)
 
-enum { COMPLETIONS_SIZE = 1 << 16, DRAIN_ROUNDS = 256 };
+enum { DRAIN_ROUNDS = 256 };
 
 static int open_queues(struct network *network)
 {
-	struct fi_cq_attr attributes = { .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD };
-
-	/* Software queues grow as needed. One in hardware must hold every slot of every link. */
-	if (domain_registers(network->wires))
-		attributes.size = COMPLETIONS_SIZE;
 	network->events_descriptor = epoll_create1(EPOLL_CLOEXEC);
 	if (network->events_descriptor < 0)
 		return -errno;
-	return fi_cq_open(network->wires->handle, &attributes, &network->completions, NULL)
-		?: fi_control(&network->completions->fid, FI_GETWAIT, &network->completions_descriptor)
-		?: events_open(network, NULL, &network->events);
+	return queues_open(network) ?: events_open(network, NULL, &network->events);
 }
 
 int network_open(const struct network_settings *settings, const struct link_handlers *handlers,
@@ -72,7 +65,7 @@ void network_close(struct network *network)
 	free_closed(network);
 	rescuer_stop(network->rescuer);
 	CLOSE(network->events);
-	CLOSE(network->completions);
+	queues_close(&network->queues);
 	if (network->events_descriptor >= 0)
 		close(network->events_descriptor);
 	domain_release(network->lanes);
@@ -95,7 +88,7 @@ static bool poll_lanes(struct network *network, uint64_t now)
 /* A peer's last words may still be queued when its departure is reported. */
 static void report_failure(struct network *network, struct link *link)
 {
-	for (int round = 0; round < DRAIN_ROUNDS && pipe_poll(network->completions, NULL); round++)
+	for (int round = 0; round < DRAIN_ROUNDS && queues_poll(&network->queues); round++)
 		continue;
 	while (link->owner && link->data != &link->wire && pipe_poll(link->lane->completions, link))
 		continue;
@@ -113,7 +106,7 @@ bool network_progress(struct network *network, uint64_t now, bool thorough)
 	bool active = poll_lanes(network, now);
 
 	if (survey || TAILQ_EMPTY(&network->hot)) {
-		if (pipe_poll(network->completions, NULL))
+		if (queues_poll(&network->queues))
 			active = true;
 		else
 			free_closed(network);
@@ -131,10 +124,8 @@ bool network_progress(struct network *network, uint64_t now, bool thorough)
 
 uint64_t network_patience(struct network *network)
 {
-	struct fid *completions = &network->completions->fid;
-
 	network->stirred = false;
-	if (!TAILQ_EMPTY(&network->failed) || fi_trywait(network->wires->fabric, &completions, 1))
+	if (!TAILQ_EMPTY(&network->failed) || !queues_can_wait(network))
 		return 0;
 	if (TAILQ_EMPTY(&network->hot))
 		return NEVER;
@@ -149,10 +140,10 @@ bool network_stirred(const struct network *network)
 	return network->stirred;
 }
 
-void network_descriptors(const struct network *network, int descriptors[2])
+size_t network_descriptors(const struct network *network, struct pollfd *descriptors)
 {
-	descriptors[0] = network->completions_descriptor;
-	descriptors[1] = network->events_descriptor;
+	*descriptors = (struct pollfd){ network->events_descriptor, POLLIN };
+	return 1 + queues_descriptors(&network->queues, descriptors + 1);
 }
 
 bool network_has_bulk(const struct network *network)

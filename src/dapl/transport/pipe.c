@@ -183,7 +183,10 @@ static void deliver(struct pipe *pipe)
 			handlers->packet(link->owner, slot->buffer, slot->size);
 		if (!link->owner)
 			return;
-		post_receive(pipe, slot);
+		if (pipe == link->lane_pipe && pipe->depth == 1)
+			pipe->unposted = slot;
+		else
+			post_receive(pipe, slot);
 	}
 }
 
@@ -207,6 +210,11 @@ static bool read_failure(struct fid_cq *completions, struct link *only)
 bool pipe_poll(struct fid_cq *completions, struct link *only)
 {
 	struct fi_cq_msg_entry entries[POLL_BATCH];
+
+	if (only && only->data->unposted) {
+		post_receive(only->data, only->data->unposted);
+		only->data->unposted = NULL;
+	}
 	ssize_t count = fi_cq_read(completions, entries, POLL_BATCH);
 
 	if (count == -FI_EAVAIL)

@@ -76,8 +76,12 @@ int shm_region_process(const struct shm_region *region)
 
 void shm_region_unlock(struct shm_region *region)
 {
+	pthread_spinlock_t unlocked;
+
+	/* Only its holder may call pthread_spin_unlock(). */
+	pthread_spin_init(&unlocked, PTHREAD_PROCESS_SHARED);
 	if (is_known(region))
-		pthread_spin_unlock(&region->lock);
+		__atomic_store_n(&region->lock, unlocked, __ATOMIC_RELEASE);
 }
 
 /* The peer fetches bulk from the process that the region names, even after the endpoint is closed.

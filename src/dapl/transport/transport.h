@@ -15,6 +15,7 @@
 #pragma once
 
 #include <netinet/in.h>
+#include <poll.h>
 
 #include "dapl/base.h"
 
@@ -22,6 +23,7 @@ enum {
 	PROVIDER_NAME_SIZE = 24,
 	LANE_NAME_SIZE = 128,
 	LINK_PACKET_SIZE = 8256,
+	NETWORK_DESCRIPTORS = 7,
 	LINK_SENDS = 8, /* messages that may be on their way out at once */
 };
 
@@ -65,7 +67,8 @@ bool network_progress(struct network *network, uint64_t now, bool thorough);
 uint64_t network_patience(struct network *network);
 /* Whether anything was done since network_patience() that could change its answer. */
 bool network_stirred(const struct network *network);
-void network_descriptors(const struct network *network, int descriptors[2]);
+/* Those to wait for after network_patience(): at most NETWORK_DESCRIPTORS. Returns how many. */
+size_t network_descriptors(const struct network *network, struct pollfd *descriptors);
 bool network_has_bulk(const struct network *network);
 
 /* Listens on the network's address alone. A port of 0 is replaced by a free one. */

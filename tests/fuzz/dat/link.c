@@ -51,8 +51,9 @@ bool network_stirred(const struct network *network)
 	return false;
 }
 
-void network_descriptors(const struct network *network, int descriptors[2])
+size_t network_descriptors(const struct network *network, struct pollfd *descriptors)
 {
+	return 0;
 }
 
 bool network_has_bulk(const struct network *network)
