@@ -5,7 +5,7 @@
 #include "files/config_files.h"
 
 /* A name runs to a quote, or without quotes to a comment. The first line for a GUID prevails. */
-static void read_node_name(struct policy *policy, const struct text *text, char *line,
+static bool read_node_name(struct policy *policy, const struct text *text, char *line,
 			   GPtrArray *notes)
 {
 	char *name = line + strcspn(line, " \t\""), first = *name;
@@ -16,7 +16,7 @@ static void read_node_name(struct policy *policy, const struct text *text, char 
 		config_note(notes, text,
 			    "the line is skipped: \"%s\" is not a GUID that starts with 0x",
 			    text_shown(line).text);
-		return;
+		return false;
 	}
 	*name = first;
 	name = text_skip_blanks(name);
@@ -30,13 +30,14 @@ static void read_node_name(struct policy *policy, const struct text *text, char 
 	else if (earlier && strcmp(earlier, name) != 0)
 		config_note(notes, text, "the line is skipped: 0x%016" PRIx64 " is already \"%s\"",
 			    guid, earlier);
+	return true;
 }
 
-bool node_names_read(struct policy *policy, struct text *text, GPtrArray *notes,
-		     G_GNUC_UNUSED GError **error)
+bool node_names_read(struct policy *policy, struct text *text, GPtrArray *notes, GError **error)
 {
 	for (char *line; (line = text_next_statement(text));)
-		read_node_name(policy, text, line, notes);
+		if (!read_node_name(policy, text, line, notes) && !text_pass_over(text, error))
+			return false;
 	return true;
 }
 
@@ -87,7 +88,12 @@ static bool read_guids(GArray **guids, struct text *text, GPtrArray *notes, GErr
 			config_note(notes, NULL, "%s; the line is skipped", why->message);
 		else
 			return false;
+		if (!why && text_take(&line, "0x"))
+			config_note(notes, text,
+				    "only the first GUID of a line counts; give each a line");
 	}
+	if (!*guids)
+		config_note(notes, NULL, "%s: lists no GUID; going on without it", text->name);
 	return true;
 }
 

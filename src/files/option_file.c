@@ -2,7 +2,8 @@
 #include "files/config_files.h"
 #include "files/option_table.h"
 
-enum { MAX_NAME = 64 };
+/* Values are interned, and so never freed. */
+enum { MAX_NAME = 64, MAX_SETTINGS = 20000 };
 
 /* Sites also write "name=value" and "name: value", and put quotes round a value. */
 static char *cut_value(char *end_of_name)
@@ -41,6 +42,7 @@ bool options_read(struct options *options, struct text *text, GString *skipped, 
 		  GError **error)
 {
 	g_autoptr(GPtrArray) unknown = g_ptr_array_new();
+	unsigned settings = 0;
 
 	for (char *name; (name = text_next_statement(text));) {
 		size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-");
@@ -57,6 +59,10 @@ bool options_read(struct options *options, struct text *text, GString *skipped, 
 
 		if (!row && (!check_unknown(text, name, error) || !text_pass_over(text, error)))
 			return false;
+		if (++settings > MAX_SETTINGS)
+			return text_fail(text, error,
+					 "past the limit of %d settings; is it the right file?",
+					 MAX_SETTINGS);
 		if (!row)
 			g_ptr_array_add(unknown, name);
 		else if (!option_set(options, row, value, &why))

@@ -113,22 +113,29 @@ static bool decode(const char *path, GString *bytes, GError **error)
 	return strlen(plain) == size || not_text(path, error);
 }
 
-/* A terminal's log keeps its colours and cursor movements. Returns the new size. */
-static size_t drop_escapes(char *data, size_t size)
+/*
+ * A terminal's log keeps its colours and cursor movements, and a web page its no-break spaces.
+ * Returns the new size.
+ */
+static size_t drop_unseen(char *data, size_t size)
 {
-	char *out = strstr(data, "\x1b[");
+	char *out = data;
 
-	if (!out)
+	if (!memchr(data, '\x1b', size) && !memchr(data, '\xa0', size))
 		return size;
 	for (const char *at = out; *at;) {
 		const char *last = at[0] == '\x1b' && at[1] == '['
 					   ? at + 2 + strspn(at + 2, "0123456789;?")
 					   : NULL;
 
-		if (last && g_ascii_isalpha(*last))
+		if (last && g_ascii_isalpha(*last)) {
 			at = last + 1;
-		else
+		} else if (at[0] == '\xc2' && at[1] == '\xa0') {
+			*out++ = ' ';
+			at += 2;
+		} else {
 			*out++ = *at++;
+		}
 	}
 	*out = 0;
 	return out - data;
@@ -141,13 +148,10 @@ static struct text *text_new(const char *name, GString *bytes)
 
 	if (g_str_has_prefix(bytes->str, "\xef\xbb\xbf"))
 		g_string_erase(bytes, 0, 3);
-	/* Word processors and web pages put in spaces that do not look different. */
-	for (char *at = bytes->str; (at = strstr(at, "\xc2\xa0"));)
-		at[0] = at[1] = ' ';
 	if (!strchr(bytes->str, '\n'))
 		g_strdelimit(bytes->str, "\r", '\n');
 	text->name = g_strdup(name);
-	text->size = drop_escapes(bytes->str, bytes->len);
+	text->size = drop_unseen(bytes->str, bytes->len);
 	text->next = text->data = g_string_free(bytes, false);
 	return text;
 }
@@ -251,7 +255,7 @@ static bool stream_lines(int fd, struct text *text, text_line_taker *take, void 
 					    "the line is longer than the limit of 1 MiB");
 		text->size = end + 1 - text->data;
 		text->data[text->size] = 0;
-		drop_escapes(text->data, text->size);
+		drop_unseen(text->data, text->size);
 		text->next = text->data;
 		if (!take_lines(text, take, context, error))
 			return false;

@@ -4,16 +4,21 @@ import resource
 import subprocess
 
 import pytest
-from places import BUILD, WEFT
+from places import BUILD, ROOT, WEFT
 
 MIB = 1 << 20
 SANITIZED = "WEFT_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+SAMPLE = ROOT / "tests/fuzz/samples/topology/fat-tree.topo"
 CONFIG = "config -- -F /dev/null"
 OPAFM = "config --omni-path -- -F /dev/null --opafm"
 
 
 def numbered(line, count):
     return "".join(line.format(number) for number in range(1, count + 1))
+
+
+def definitions(section, line, count):
+    return f"<Config><Common><{section}>\n{numbered(line, count)}</{section}></Common><Fm/></Config>"
 
 
 CASES = {
@@ -29,7 +34,17 @@ CASES = {
     "opafm elements": (OPAFM, lambda: "<Config>" + "<a/>\n" * 2 * MIB, "over a million"),
     "entities": (OPAFM, lambda: '<!DOCTYPE a [<!ENTITY b "c">]><Config/>', "DOCTYPE"),
     "partitions": (f"{CONFIG} -P", lambda: numbered("p{} : ALL;\n", 40000), "every P_Key is taken"),
+    "groups of a partition": (f"{CONFIG} -P", lambda: "p=1 :\n" + numbered("mgid=ff12::{:x}\n", 5000) + "ALL;", "4096"),
+    "port groups": (f"{CONFIG} -Q -Y", lambda: "port-groups\n" +
+                    numbered("port-group\nname: {}\nend-port-group\n", 5000), "4096 port groups"),
+    "QoS rules": (f"{CONFIG} -Q -Y", lambda: "qos-ulps\n" + numbered("any, service-id {} : 1\n", 5000), "4096 rules"),
+    "device groups": (OPAFM, lambda: definitions("DeviceGroups", "<DeviceGroup><Name>{}</Name></DeviceGroup>\n", 5000),
+                      "limit is 4096"),
+    "scenario steps": (f"sim run --no-manager {SAMPLE} --scenario", lambda: "+1s loss 0%\n" * 30000, "20000"),
+    "line of a dump": (f"check {SAMPLE} --tables", lambda: "a" * 2 * MIB, "limit of 1 MiB"),
+    "settings": ("config -- -F", lambda: numbered("log_prefix {}\n", 30000), "limit of 20000 settings"),
     "unknown options": ("config -- -F", lambda: "junk\n" * 6 * MIB, "limit of 10000 lines"),
+    "senseless names": (f"{CONFIG} --node-name-map", lambda: "junk\n" * 6 * MIB, "limit of 10000 lines"),
     "senseless GUIDs": (f"{CONFIG} -a", lambda: "junk\n" * 6 * MIB, "limit of 10000 lines"),
 }
 

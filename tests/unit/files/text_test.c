@@ -46,8 +46,11 @@ TEST(every_encoding_and_line_end_reads_alike)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(encodings) * G_N_ELEMENTS(ends); i++) {
 		const char *end = ends[i % G_N_ELEMENTS(ends)];
-		g_autofree char *plain = g_strjoin(end, "\xef\xbb\xbf \x1b[1;32mone\x1b[0m\t", "",
-						   "# no", "\"t#w\xc3\xb6\" 2\xc2\xa0# no", NULL);
+		g_autofree char *plain =
+			g_strjoin(end, "\xef\xbb\xbf \x1b[1;32mone\x1b[0m\t", "", "# no",
+				  "\"t#w\xc3\xb6\"\xc2\xa0"
+				  "2\xc2\xa0# no",
+				  NULL);
 		gsize size;
 		g_autofree char *bytes = g_convert(plain, -1, encodings[i / G_N_ELEMENTS(ends)],
 						   "UTF-8", NULL, &size, NULL);

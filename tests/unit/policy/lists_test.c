@@ -55,11 +55,14 @@ TEST(hints_for_routing_are_read)
 {
 	const struct route_policy *routing = site.policy->routing;
 
-	site_read(root_guids_read, "roots:\n0x1000 spine\n");
+	site_read(root_guids_read, "roots:\n0x1000 spine\n0x2000 0x3000\n");
+	site_read(io_guids_read, "# none\n");
 	site_read(hop_weights_read, "0x1000 3 20\n");
 	site_read(port_orders_read, "0x1000 4 2\n");
 	site_read(torus_config_read,
 		  "mesh 3T 4 1\nxp_link 1 2\nym_link 1 3\nnext_seed\nzp_link 5 6\nx_dateline -1\n");
+	assert_noted("f:3: only the first GUID");
+	assert_noted("f: lists no GUID");
 	assert_noted("f:1: \"roots:\"");
 	assert_int_equal(g_array_index(routing->roots, uint64_t, 0), 0x1000);
 	assert_int_equal(g_array_index(routing->hop_weights, struct hop_weight, 0).weight, 20);
