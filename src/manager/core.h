@@ -49,6 +49,7 @@ struct port_notes {
 	uint8_t far_number;
 	uint8_t doubts;	  /* times that the far end has disagreed */
 	uint8_t refusals; /* of a state, since the link came up */
+	uint8_t silences; /* likewise */
 	bool probing;
 	bool silent;	 /* a link is up, but nothing answers beyond it */
 	bool slow;	 /* something did in the end, so wait for it */

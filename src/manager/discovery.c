@@ -7,6 +7,8 @@
 /* Well above a full subnet, and low enough that a device which invents neighbours cannot hurt. */
 enum { MAX_NODES = 1 << 18, MAX_PORTS = 1 << 22 };
 
+enum { SILENCES_TO_LEAVE_ALONE = 4 };
+
 /* What a NodeInfo says. */
 struct sighting {
 	const uint8_t *info;
@@ -261,6 +263,11 @@ void discovery_fall_silent(struct manager *manager, port_id port)
 	notes->far_guid = 0;
 	notes->silent = true;
 	notes->slow = false;
+	/* One that answers probes and nothing else would come and go without pause. Polls still
+	 * ask. */
+	if (notes->silences == SILENCES_TO_LEAVE_ALONE)
+		return;
+	notes->silences++;
 	if (port_node(manager->fabric, port)->present && !notes->probing)
 		send_probe(manager, port, scouted, true);
 }

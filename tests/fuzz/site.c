@@ -2,7 +2,8 @@
 
 #include "fabric/policy.h"
 
-enum { MOST_STEPS = 2000000 };
+/* A hundred times what bringing the site up takes. */
+enum { MOST_STEPS = 100000, MOST_PACKETS = 40000 };
 
 struct site site_new(enum dialect dialect)
 {
@@ -41,9 +42,10 @@ void site_free(struct site *site)
 void site_run(const struct site *site, uint64_t duration)
 {
 	uint64_t limit = loop_now(site->rig->loop) + duration;
+	uint64_t most_packets = sim_counts(site->rig->sim).packets + MOST_PACKETS;
 
 	for (unsigned steps = 0; loop_step(site->rig->loop, limit); steps++)
-		if (steps == MOST_STEPS)
+		if (steps == MOST_STEPS || sim_counts(site->rig->sim).packets > most_packets)
 			g_error("the manager never rests:\n%s", site->rig->first.log->str);
 }
 

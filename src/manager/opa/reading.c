@@ -190,11 +190,24 @@ static void take_states_past_init(struct manager *manager, const struct opa_part
 	read_changed(manager, part, true);
 }
 
+/* One port that a switch counts and will not describe spoils the answer for all. */
+static bool read_each(struct manager *manager, const struct opa_part *part)
+{
+	port_id first = opa_part_port(manager, part, OPA_MOD_PORT);
+	struct opa_batch batch;
+
+	opa_batch_begin(&batch, manager, part->end, METHOD_GET, &taker);
+	for (size_t i = 0; i < opa_mod_get(part->modifier, OPA_MOD_COUNT); i++)
+		add_port(&batch, first + i);
+	opa_batch_send(&batch);
+	return true;
+}
+
 void opa_read_ports(struct manager *manager, node_id node, bool skip_init)
 {
 	static const struct opa_taker takers[] = {
-		{ "give its ports' states", .take = take_all_states },
-		{ "give its ports' states", .take = take_states_past_init }
+		{ "give its ports' states", .take = take_all_states, .excuse = read_each },
+		{ "give its ports' states", .take = take_states_past_init, .excuse = read_each }
 	};
 	const struct node *device = &manager->fabric->nodes[node];
 	struct opa_batch batch;

@@ -122,6 +122,8 @@ void opa_activate(struct manager *manager, node_id node)
 		size_t count = MIN(OPA_STATES_PER_PACKET, device->port_count + 1 - first);
 		uint8_t *states = NULL;
 
+		while (count && !opa_info(manager, device->port0 + first + count - 1))
+			count--;
 		for (size_t i = 0; i < count; i++) {
 			if (!ports_ready_for(manager, device->port0 + first + i, PORT_ACTIVE))
 				continue;

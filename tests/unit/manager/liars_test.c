@@ -2,6 +2,7 @@
 #include "rig.h"
 
 #include "wire/ib_smp.h"
+#include "wire/opa_smp.h"
 
 enum { MOST_PACKETS = 20000 };
 
@@ -25,11 +26,13 @@ static void assert_hosts_talk(struct rig *rig, const char *from, const char *to)
 	tables_unref(tables);
 }
 
-/* Once from the start, and once on a running fabric. `cure` may be NULL. */
+/* In each dialect, from the start and on a running fabric. `cure` may be NULL. */
 static void endure(const char *fault, const char *cure)
 {
-	for (int running = 0; running < 2; running++) {
-		struct rig *rig = rig_of_shape("ft2 6 2 2", NULL);
+	for (int i = 0; i < 4; i++) {
+		struct rig *rig =
+			rig_of_shape("ft2 6 2 2", &(struct sim_options){ .dialect = i / 2 });
+		bool running = i % 2;
 
 		rig_fault(rig, "unplug leaf003:1");
 		rig_fault(rig, "unplug leaf003:2");
@@ -155,6 +158,83 @@ TEST(a_known_guid_seen_through_a_port_that_its_owner_lacks)
 	}
 }
 
+TEST(ports_beyond_the_last_lid_stay_down)
+{
+	struct rig *rig = rig_of_shape("ft2 6 2 2", NULL);
+	struct policy *policy = policy_new();
+	unsigned active = 0;
+
+	rig_fault(rig, "shrink spine000 128");
+	policy->options.lmc = 4;
+	station_start(&rig->first, policy);
+	station_settle(&rig->first);
+	assert_logged(&rig->first, "ports stay down for want of LIDs");
+	fabric_each_port(port, sim_fabric(rig->sim)) {
+		const struct port *end = &sim_fabric(rig->sim)->ports[port];
+
+		assert_true(end->lid < 128);
+		if (!port_is_on_switch(sim_fabric(rig->sim), port) && end->state == PORT_ACTIVE)
+			active += end->lid != 0;
+	}
+	assert_in_range(active, 6, 7);
+	assert_hosts_talk(rig, "node00000", "node00003");
+	assert_true(sim_counts(rig->sim).packets < MOST_PACKETS);
+	policy_unref(policy);
+	rig_free(rig);
+}
+
+static struct {
+	void (*receive)(void *context, const struct mad_packet *packet);
+	unsigned attribute, hops;
+	bool silently;
+} sulk;
+
+static void refuse(void *context, const struct mad_packet *honest)
+{
+	struct mad_packet packet = *honest;
+	uint8_t smp[OPA_MAD_SIZE] = { 0 };
+
+	packet.data = memcpy(smp, honest->data, honest->length);
+	if (wire_get(smp, MAD_CLASS) == CLASS_SM_DIRECTED &&
+	    wire_get(smp, SMP_HOP_COUNT) == sulk.hops &&
+	    wire_get(smp, MAD_ATTRIBUTE) == sulk.attribute) {
+		smp_turn_round(smp, STATUS_BAD_VALUE);
+		if (sulk.silently)
+			return;
+	}
+	sulk.receive(context, &packet);
+}
+
+/* From the manager's own port out to the hosts that are furthest away. */
+TEST(an_attribute_that_is_never_served_does_not_keep_the_manager_busy)
+{
+	static const unsigned attributes[] = { ATTR_NODE_INFO,	  ATTR_NODE_DESCRIPTION,
+					       ATTR_PORT_INFO,	  ATTR_SWITCH_INFO,
+					       ATTR_PKEY_TABLE,	  ATTR_LINEAR_FORWARDING,
+					       ATTR_OPA_AGGREGATE };
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(attributes) * 5 * 2 * 2; i++) {
+		struct rig *rig =
+			rig_of_shape("ft2 2 2 1", &(struct sim_options){ .dialect = i % 2 });
+
+		station_start(&rig->first, NULL);
+		sulk = (typeof(sulk)){ rig->first.port->receive, attributes[i / 20], i / 4 % 5,
+				       i / 2 % 2 };
+		rig->first.port->receive = refuse;
+		for (uint64_t limit = loop_now(rig->loop) + 30 * SECONDS;
+		     loop_step(rig->loop, limit);)
+			if (sim_counts(rig->sim).packets > MOST_PACKETS)
+				fail_msg(
+					"attribute 0x%x at %u hops keeps the manager busy:\n%.3000s",
+					sulk.attribute, sulk.hops, rig->first.log->str);
+		rig->first.port->receive = sulk.receive;
+		station_settle(&rig->first);
+		station_settle(&rig->first);
+		rig_assert_sound(rig);
+		rig_free(rig);
+	}
+}
+
 TEST(directed_routes_only)
 {
 	endure("directed-only", "unplug spine000:3");
@@ -172,6 +252,8 @@ int main(void)
 		cmocka_unit_test(a_top_past_every_lid),
 		cmocka_unit_test(a_tiny_table_takes_no_lid_in_use),
 		cmocka_unit_test(a_known_guid_seen_through_a_port_that_its_owner_lacks),
+		cmocka_unit_test(ports_beyond_the_last_lid_stay_down),
+		cmocka_unit_test(an_attribute_that_is_never_served_does_not_keep_the_manager_busy),
 		cmocka_unit_test(directed_routes_only),
 	};
 
