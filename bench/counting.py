@@ -1,30 +1,42 @@
-"""A sweep of every port's counters beside OpenSM's perfmgr, and a scrape beside ibqueryerrors, on stock ibsim."""
-import socket
+"""A sweep of every port's counters beside OpenSM's perfmgr, and a scrape beside ibqueryerrors, on stock ibsim.
+
+Each manager sweeps only when it is asked to. Its first sweep, which also asks what each device can do, is left out.
+"""
+import os
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from harness import Bench, Row
-from ibsim import Ibsim, Manager, Words
+from ibsim import Ibsim, Manager
 from places import WEFTD
+from weft_api import Api
+
+ONLY_WHEN_ASKED = ["-s", "0", "--perfmgr", "--perfmgr_sweep_time_s", "3600"]
+IDLE = 0.01  # of a processor
 
 
-def sweep_cpu(sim: Ibsim, command: Words, interval: int, sweeps: int) -> tuple[Manager, float]:
-    """Whole intervals hold as many sweeps. The first, which also asks what each device can do, is left out."""
-    manager = sim.manager([*command, "-s", "0", "--perfmgr", "--perfmgr_sweep_time_s", str(interval)])
+def cpu_at_rest(manager: Manager) -> float:
+    while True:
+        before = manager.cpu_seconds()
+        time.sleep(1)
+        if (after := manager.cpu_seconds()) - before < IDLE:
+            return after
+
+
+def sweep_cpu(manager: Manager, sweep: Callable[[], object]) -> float:
     manager.wait_up()
-    time.sleep(1.6 * interval)
-    before = manager.cpu_seconds()
-    time.sleep(sweeps * interval)
-    return manager, (manager.cpu_seconds() - before) / sweeps
+    cpu_at_rest(manager)
+    sweep()
+    before = cpu_at_rest(manager)
+    sweep()
+    return cpu_at_rest(manager) - before
 
 
 def scrape(sim: Ibsim) -> tuple[float, bytes]:
     began = time.monotonic()
-    with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(sim.environment["WEFT_SOCKET"])
-        connection.sendall(b"GET /metrics HTTP/1.0\r\nHost: localhost\r\n\r\n")
-        metrics = connection.makefile("rb").read()
+    with Api.local(sim).open("GET", "/metrics") as response:
+        metrics = response.read()
     return time.monotonic() - began, metrics
 
 
@@ -35,20 +47,27 @@ def query_errors(sim: Ibsim) -> float:
     return time.monotonic() - began
 
 
+def opensm_sweep_cpu(sim: Ibsim) -> float:
+    # With its usual 500 queries in flight, OpenSM and ibsim block on each other's sockets for good.
+    (sim.folder / "options").write_text("perfmgr_max_outstanding_queries 8\n")
+    os.mkfifo(sim.folder / "console")
+    with open(sim.folder / "console", "r+b", buffering=0) as console:
+        manager = sim.manager(["sh", "-c", 'exec opensm "$@" <console', "-", "-d2", "-R", "minhop", "-F", "options",
+                               "--console", "local", *ONLY_WHEN_ASKED])
+        return sweep_cpu(manager, lambda: console.write(b"perfmgr sweep\n"))
+
+
 def rows(bench: Bench) -> Iterator[Row]:
-    shape, interval, sweeps = ("ft3 16", 1, 3) if bench.quick else ("ft3 36", 8, 1)
+    shape = "ft3 16" if bench.quick else "ft3 36"
     with Ibsim(bench.generate(shape), patience=600) as sim:
-        manager, ours = sweep_cpu(sim, [WEFTD], interval, sweeps)
+        manager = sim.manager([WEFTD, *ONLY_WHEN_ASKED])
+        ours = sweep_cpu(manager, lambda: Api.local(sim).json("/api/v1/counters/top?count=0"))
         ports = int(manager.log().split("read the counters of ")[1].split()[0])
         assert "; 0 did not answer" in manager.log()
         scrape_s, metrics = scrape(sim)
         assert metrics.count(b"\nweft_port_transmit_bytes_total{") == ports
-        query_s = query_errors(sim)
-    with Ibsim(bench.generate(shape), patience=600) as sim:
-        # With its usual 500 queries in flight, OpenSM and ibsim block on each other's sockets for good.
-        (sim.folder / "options").write_text("perfmgr_max_outstanding_queries 8\n")
-        manager, theirs = sweep_cpu(sim, ["opensm", "-d2", "-R", "ftree", "-F", sim.folder / "options"],
-                                    interval, sweeps)
-        assert theirs > ports * 1e-7, "OpenSM did not sweep"
-    yield Row(f"{shape}: CPU for a sweep of {ports:,} ports' counters", ours, "s", theirs, target=2)
-    yield Row(f"{shape}: all counters, by a scrape", scrape_s, "s", query_s, "ibqueryerrors", target=20)
+        yield Row(f"{shape}: all counters, by a scrape", scrape_s, "s", query_errors(sim), "ibqueryerrors", target=20)
+        manager.stop()
+        theirs = opensm_sweep_cpu(sim)
+        assert min(ours, theirs) > ports * 1e-6, "a manager did not sweep"
+        yield Row(f"{shape}: CPU for a sweep of {ports:,} ports' counters", ours, "s", theirs, target=2)

@@ -100,7 +100,7 @@ def served_to_all():
         sim.run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout",
                 "key", "-out", "cert", "-subj", "/CN=weft", "-addext", "subjectAltName=IP:127.0.0.1")
         options = settings(http_listen="0.0.0.0:9315", http_certificate_file="cert", http_key_file="key",
-                           http_token_file=secret(sim.folder / "token", TOKEN), perfmgr="FALSE", sweep_interval=0,
+                           http_token_file=secret(sim.folder / "token", TOKEN), sweep_interval=0,
                            http_read_token_file=secret(sim.folder / "read", READ_TOKEN))
         yield sim, in_network_of(sim.start_manager([*OWN_NETWORK, WEFTD, *options], "", True, None))
 
@@ -128,15 +128,26 @@ def test_prometheus_scrapes_without_a_packet_and_runs_the_dashboard():
             with contextlib.suppress(RuntimeError):
                 return "=> 6 @" in query("weft_links")
 
+        def swept_at():
+            return re.findall(r"^weft_counters_sweep_time_seconds (.*)", api.text("/metrics"), re.M)
+
+        def scrape_is_silent():
+            before = sim.status()["packets"]
+            return swept_at() and sim.status()["packets"] == before
+
+        api = Api.local(sim)
+        api.json("/api/v1/counters/top")  # brings one sweep forward
+        sim.wait(swept_at, "the sweep")
+        first = swept_at()
         job = {"job_name": "weft", "scheme": "https", "scrape_interval": "500ms", "tls_config": {"ca_file": "cert"},
                "authorization": {"credentials_file": "read"}, "static_configs": [{"targets": ["127.0.0.1:9315"]}]}
         config = sim.write(json.dumps({"rule_files": [str(MONITORING / "weft.rules.yml")], "scrape_configs": [job]}))
         sim.start([*inside, "prometheus", f"--config.file={config}", "--storage.tsdb.path=samples",
                    "--web.listen-address=127.0.0.1:9090"], extra={"LD_PRELOAD": ""}, stderr=subprocess.DEVNULL)
         sim.wait(scraped, "a scrape")
-        before = sim.status()["packets"]
-        Api.local(sim).text("/metrics")
-        assert sim.status()["packets"] == before
+        assert "=> 15 @" in query("count(weft_port_transmit_bytes_total)")
+        sim.wait(scrape_is_silent, "a scrape between two of the manager's polls")
+        assert swept_at() == first
         panels = json.loads((MONITORING / "weft.dashboard.json").read_text())["panels"]
         queries = [target["expr"].replace("$job", "weft") for panel in panels for target in panel["targets"]]
         assert "=> 2 @" not in query(queries[0]) and "=> 1 @" in query(" or ".join(f"({each})" for each in queries))

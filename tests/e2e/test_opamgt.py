@@ -138,6 +138,16 @@ def test_samples_on_infiniband(infiniband, stock):
     check_notices(infiniband, stock["notice"])
 
 
+def test_stock_examples_on_infiniband(infiniband, stock):
+    assert "PortLID: 0x00000001" in infiniband.run(*OURS, stock["simple_sa_query"])
+    assert infiniband.run(*OURS, stock["saquery"], "-o", "desc").split()[-1] == str(len(infiniband.nodes("Ca|Switch")))
+    check_notices(infiniband, stock["simple_sa_notice"])
+    # These need the PA or switch costs, which InfiniBand lacks.
+    for name, *words in ["simple_pa_query"], ["paquery"], ["show_switch_cost_matrix", "costs"], ["job_schedule", "6"]:
+        process = infiniband.start([*OURS, stock[name], *words], **PIPES)
+        assert re.search("(?i)fail|error|not support", process.communicate(timeout=60)[0]) and process.returncode > 0
+
+
 def test_infiniband_records_agree_with_saquery(infiniband):
     answers = ask_everything(infiniband, OURS, "sa")
 
