@@ -105,7 +105,9 @@ def test_stock_examples(omni_path, image, stock):
     for name, words in (("saquery", ["-o", "desc"]), ("saquery", ["-o", "path"]), ("saquery", ["-o", "swinfo"]),
                         ("paquery", ["-o", "groupConfig", "-g", "All", "-n", image])):
         assert run(name, *words) == omni_path.run(*STOCK, stock[name], *words) != ""
-    assert run("job_schedule", "6").count("---Host") == 6
+    # It counts on malloc() giving zeros.
+    zeros = ["MALLOC_PERTURB_=255", f"ASAN_OPTIONS={omni_path.environment.get('ASAN_OPTIONS', '')}:malloc_fill_byte=0"]
+    assert omni_path.run(*OURS, *zeros, stock["job_schedule"], "6").count("---Host") == 6
 
 
 def test_the_stock_cost_matrix_follows_a_cable(omni_path, stock):
