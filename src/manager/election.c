@@ -321,7 +321,10 @@ void election_note_vanished(struct manager *manager)
 /* A manager that has gone or is silent may have been writing while we read. Once more is enough. */
 static bool must_read_again(struct manager *manager)
 {
-	bool any_silent = manager->election->peer_vanished;
+	/* A first reading that waited for timeouts is old enough for one to have come and gone. */
+	bool any_silent = manager->election->peer_vanished ||
+			  (!manager->election->watched.since && manager_master_lid(manager) &&
+			   mad_pacer_counts(manager->pacer).unanswered);
 
 	for (unsigned i = 0; i < manager->peers->len; i++)
 		any_silent |= !g_array_index(manager->peers, struct peer, i).said.guid;
