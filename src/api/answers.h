@@ -13,7 +13,7 @@
 json_t *report_check(const struct snapshot *snapshot);
 
 /* Its two steps. The first takes most of the time, and depends on the fabric and tables alone. */
-struct quality report_quality(const struct snapshot *snapshot);
+struct quality report_quality(const struct snapshot *snapshot, unsigned patterns);
 json_t *report_check_measured(const struct snapshot *snapshot, struct quality quality);
 
 /* These two need tables. */

@@ -193,14 +193,13 @@ json_t *report_check_measured(const struct snapshot *snapshot, struct quality qu
 	return report;
 }
 
-struct quality report_quality(const struct snapshot *snapshot)
+struct quality report_quality(const struct snapshot *snapshot, unsigned patterns)
 {
-	return snapshot->tables
-		       ? quality_measure(snapshot->fabric, snapshot->tables, QUALITY_PATTERNS, 0)
-		       : (struct quality){ 0 };
+	return snapshot->tables ? quality_measure(snapshot->fabric, snapshot->tables, patterns, 0)
+				: (struct quality){ 0 };
 }
 
 json_t *report_check(const struct snapshot *snapshot)
 {
-	return report_check_measured(snapshot, report_quality(snapshot));
+	return report_check_measured(snapshot, report_quality(snapshot, QUALITY_PATTERNS));
 }

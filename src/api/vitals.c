@@ -3,7 +3,7 @@
 #include "api/answers.h"
 #include "api/private.h"
 
-enum { FRESH_US = 2000 };
+enum { FRESH_US = 2000, TRIAL_FLOWS = 1000000 };
 
 struct vitals_cache {
 	const struct api_parts *parts;
@@ -35,7 +35,8 @@ static void check_latest(void *signal G_GNUC_UNUSED, void *context)
 	g_mutex_unlock(&cache->check_lock);
 	if (!cache->measured || cache->measured->fabric != snapshot->fabric ||
 	    cache->measured->tables != snapshot->tables)
-		cache->quality = report_quality(snapshot);
+		cache->quality = report_quality(
+			snapshot, quality_patterns(TRIAL_FLOWS, snapshot->fabric->node_count));
 	json_t *check = report_check_measured(snapshot, cache->quality);
 
 	g_mutex_lock(&cache->check_lock);

@@ -34,7 +34,7 @@ bool balance_has_unnamed_cable(const struct dependencies *dependencies)
 bool balance_improves(const struct graph *graph, const struct tables *before,
 		      const struct tables *after, unsigned threads)
 {
-	unsigned patterns = CLAMP(SAMPLE_FLOWS / (graph->target_count + 1), 8, QUALITY_PATTERNS);
+	unsigned patterns = quality_patterns(SAMPLE_FLOWS, graph->target_count);
 
 	return quality_measure(graph->fabric, after, patterns, threads).ebb >
 	       quality_measure(graph->fabric, before, patterns, threads).ebb * (1 + LEAST_GAIN);

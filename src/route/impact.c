@@ -3,6 +3,7 @@
 #include "fabric/error.h"
 #include "fabric/policy_view.h"
 #include "route/graph.h"
+#include "route/parallel.h"
 #include "route/verify.h"
 #include "route/weak_points.h"
 
@@ -69,7 +70,6 @@ static void weigh_cabling(struct impact *impact, const struct snapshot *now,
 {
 	g_autofree bool *was_in = g_new0(bool, then->port_count + 1);
 	g_autofree bool *stays_in = g_new0(bool, then->port_count + 1);
-	struct verdict *before = verify_tables(now->fabric, now->tables, NULL);
 	struct verdict *meanwhile = verify_tables(then, now->tables, NULL);
 
 	impact->pairs = count_pairs(now->fabric, was_in);
@@ -77,8 +77,7 @@ static void weigh_cabling(struct impact *impact, const struct snapshot *now,
 	for (port_id port = 0; port < then->port_count; port++)
 		if (was_in[port] && !stays_in[port])
 			g_array_append_val(impact->cut_off, port);
-	impact->pairs_interrupted = meanwhile->dead - MIN(meanwhile->dead, before->dead);
-	verdict_free(before);
+	impact->pairs_interrupted = meanwhile->dead;
 	verdict_free(meanwhile);
 }
 
@@ -184,43 +183,77 @@ static void weigh_keys(struct impact *impact, const struct snapshot *now, const 
 	policy_view_free(new);
 }
 
-static bool reroute(struct impact *impact, const struct snapshot *now, struct fabric *then,
-		    const struct policy *policy, GError **error)
-{
-	bool renumbered = policy->options.lmc != now->policy->options.lmc;
-	bool same_routing = route_policy_equal(policy->routing, now->policy->routing);
+struct study {
+	struct impact *impact;
+	const struct snapshot *now;
+	const struct fabric *cut, *then; /* with the LIDs as they are, and as they will be */
+	const struct policy *policy;
+};
 
-	if (renumbered && !fabric_fill_lids(then, policy->options.lmc))
-		return error_fail(
-			error,
-			"with lmc %u there are not enough LIDs for this fabric; choose a lower one",
-			(unsigned)policy->options.lmc);
-	impact->update = update_routes(&(struct update_request){
-		.fabric = then,
-		.policy = policy->routing,
+static void reroute(const struct study *study)
+{
+	const struct snapshot *now = study->now;
+	bool same_routing = route_policy_equal(study->policy->routing, now->policy->routing);
+	struct update *update = update_routes(&(struct update_request){
+		.fabric = study->then,
+		.policy = study->policy->routing,
 		.in_force = now->tables,
-		.goal = same_routing && !renumbered ? UPDATE_REPAIR : UPDATE_REROUTE });
-	impact->before = quality_bandwidth(now->fabric, now->tables, PATTERNS, 0);
-	impact->after = quality_bandwidth(
-		then, impact->update->tables ? impact->update->tables : now->tables, PATTERNS, 0);
-	if (impact->update->tables)
-		weigh_tables(impact, now->tables, then);
-	return true;
+		.goal = same_routing && study->then == study->cut ? UPDATE_REPAIR
+								  : UPDATE_REROUTE });
+
+	study->impact->update = update;
+	study->impact->after = quality_bandwidth(
+		study->then, update->tables ? update->tables : now->tables, PATTERNS, 0);
+}
+
+/* Each half has stretches on one thread, which the other fills. */
+static void study_half(void *context, uint32_t half, unsigned thread G_GNUC_UNUSED)
+{
+	const struct study *study = context;
+
+	if (!half) {
+		reroute(study);
+		return;
+	}
+	weigh_cabling(study->impact, study->now, study->cut);
+	study->impact->before =
+		quality_bandwidth(study->now->fabric, study->now->tables, PATTERNS, 0);
+}
+
+static struct fabric *renumbered(const struct fabric *fabric, unsigned lmc, GError **error)
+{
+	struct fabric *copy = fabric_copy(fabric);
+
+	if (fabric_fill_lids(copy, lmc))
+		return copy;
+	error_fail(error,
+		   "with lmc %u there are not enough LIDs for this fabric; choose a lower one",
+		   lmc);
+	fabric_unref(copy);
+	return NULL;
 }
 
 struct impact *impact_of(const struct snapshot *now, const struct change *change, GError **error)
 {
-	struct impact *impact = g_new0(struct impact, 1);
-	struct fabric *then = changed_fabric(now->fabric, change);
+	const struct policy *policy = change->policy ? change->policy : now->policy;
+	struct fabric *cut = changed_fabric(now->fabric, change);
+	struct fabric *then = policy->options.lmc == now->policy->options.lmc
+				      ? fabric_ref(cut)
+				      : renumbered(cut, policy->options.lmc, error);
+	struct impact *impact = then ? g_new0(struct impact, 1) : NULL;
 
-	impact->cut_off = g_array_new(false, false, sizeof(port_id));
-	impact->keys = g_array_new(false, false, sizeof(struct key_change));
-	weigh_cabling(impact, now, then);
-	if (!reroute(impact, now, then, change->policy ? change->policy : now->policy, error))
-		impact_free(g_steal_pointer(&impact));
-	else if (change->policy)
-		weigh_keys(impact, now, then, change->policy);
+	if (impact) {
+		impact->cut_off = g_array_new(false, false, sizeof(port_id));
+		impact->keys = g_array_new(false, false, sizeof(struct key_change));
+		parallel_each(parallel_threads(0), 2, study_half,
+			      &(struct study){ impact, now, cut, then, policy });
+		if (impact->update->tables)
+			weigh_tables(impact, now->tables, then);
+		if (change->policy)
+			weigh_keys(impact, now, then, policy);
+	}
 	fabric_unref(then);
+	fabric_unref(cut);
 	return impact;
 }
 

@@ -17,6 +17,12 @@ enum { QUALITY_MOST_HOPS = 64 };
 /* The published figures are means over this many patterns. */
 enum { QUALITY_PATTERNS = 200 };
 
+/* How many patterns make about so many flows in all. The more hosts, the less they differ. */
+static inline unsigned quality_patterns(uint32_t flows, uint32_t hosts)
+{
+	return CLAMP(flows / (hosts + 1), 8, QUALITY_PATTERNS);
+}
+
 /*
  * Takes any tables; a dead route gets no bandwidth. The patterns are always the same ones.
  * `threads` may be 0, for one a processor.
