@@ -22,7 +22,10 @@ struct mad_address umad_io_address(struct ib_user_mad *umad)
 	address.hop_limit = from->hop_limit;
 	address.traffic_class = from->traffic_class;
 	memcpy(address.gid, from->gid, sizeof address.gid);
-	if (wire_get(address.gid, GID_OUI) == OPA_LID_OUI)
+	/* A sender chooses its GID, and some InfiniBand adapters have this OUI. The switch vouches
+	 * for the LID. */
+	if (wire_get(address.gid, GID_OUI) == OPA_LID_OUI &&
+	    (uint16_t)wire_get(address.gid, GID_LID) == address.lid)
 		address.lid = wire_get(address.gid, GID_LID);
 	return address;
 }

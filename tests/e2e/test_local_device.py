@@ -50,8 +50,7 @@ def test_bring_up_repair_and_takeover(oddity):
         sim.wait(lambda: sim.status()["hosts"]["resolved"] == 4, "the administrator to answer every host")
         sim.fault("unplug", "leaf000:3")
         master.wait_up(2)
-        if "--omni-path" not in oddity:  # there, only the first host is allowed to manage
-            standby = sim.weftd(node=sim.hosts()[3], wait=False)
-            standby.wait_for("the master is Weft too")
-            master.process.kill()
-            standby.wait_up()
+        standby = sim.weftd(node=sim.hosts()[3], wait=False)
+        standby.wait_for("the master is Weft too")
+        master.process.kill()
+        standby.wait_up()

@@ -25,6 +25,12 @@ __attribute__((visibility("default"))) const char *__asan_default_options(void)
 	return "malloc_context_size=2:quarantine_size_mb=16";
 }
 
+/* libFuzzer learns keywords from the C library's comparisons, and cannot see into GLib's. */
+int g_ascii_strcasecmp(const char *s1, const char *s2)
+{
+	return strcasecmp(s1, s2);
+}
+
 void fuzz_seed(const void *data, size_t size)
 {
 	g_autofree char *sum = g_compute_checksum_for_data(G_CHECKSUM_SHA1, data, size);

@@ -7,7 +7,17 @@
 #include "wire/smp.h"
 
 enum { MOST_LIES = 32, ATTRIBUTES = 256, SEEDS = 12 };
-enum manner { SET_DATA, ADD_DATA, FILL_DATA, BORROW, SET_DEEP, SET_HEADER, CUT_SHORT, LOSE, MANNERS };
+enum manner {
+	SET_DATA,
+	ADD_DATA,
+	FILL_DATA,
+	BORROW,
+	SET_DEEP,
+	SET_HEADER,
+	CUT_SHORT,
+	LOSE,
+	MANNERS
+};
 enum victim { MANAGER, COUNTERS_READER, STANDBY };
 
 /* Each field is taken modulo what there is, so that nearly any bytes make a lie that gets told. */
@@ -37,7 +47,8 @@ static struct liar {
 static void borrow(const struct lie *lie, uint8_t *mad, size_t offset)
 {
 	for (unsigned i = 0; i < honest_turns->len; i++) {
-		const struct turn *other = &g_array_index(honest_turns, struct turn, (i + lie->value) % honest_turns->len);
+		const struct turn *other = &g_array_index(honest_turns, struct turn,
+							  (i + lie->value) % honest_turns->len);
 
 		if (other->attribute == wire_get(mad, MAD_ATTRIBUTE) % ATTRIBUTES) {
 			memcpy(mad + offset, other->mad + offset, 8 + lie->manner / MANNERS);
@@ -50,7 +61,11 @@ static void tell(const struct lie *lie, uint8_t *mad, struct mad_packet *packet)
 {
 	size_t start =
 		mad_class_is_sm(wire_get(mad, MAD_CLASS)) ? smp_data_offset(mad) : MAD_HEADER_SIZE;
-	uint8_t *at = mad + start + lie->offset % (wire_get(mad, MAD_CLASS) == CLASS_SM_DIRECTED && mad_dialect(mad) == DIALECT_IB ? 64 : 256);
+	uint8_t *at = mad + start +
+		      lie->offset % (wire_get(mad, MAD_CLASS) == CLASS_SM_DIRECTED &&
+						     mad_dialect(mad) == DIALECT_IB
+					     ? 64
+					     : 256);
 
 	switch (lie->manner % MANNERS) {
 	case SET_DATA:
@@ -83,7 +98,8 @@ static bool is_due(const struct lie *lie, const struct turn *now)
 {
 	static const unsigned spans[] = { 1, 1, 1, 1, 2, 4, 16, UINT16_MAX };
 	unsigned reply = lie->repeat / G_N_ELEMENTS(spans) << 8 | lie->reply;
-	const struct turn *first = &g_array_index(honest_turns, struct turn, reply % honest_turns->len);
+	const struct turn *first =
+		&g_array_index(honest_turns, struct turn, reply % honest_turns->len);
 
 	return now->attribute == first->attribute &&
 	       now->nth - first->nth < spans[lie->repeat % G_N_ELEMENTS(spans)];
@@ -128,7 +144,7 @@ static void run_standby(const struct site *site)
 
 	site_run(site, SECONDS);
 	station_init(&standby, site->rig, rig_port(site->rig, "node00003"));
-	station_start(&standby, NULL);
+	station_start(&standby, manager_policy(site->rig->first.manager));
 	lie_to(&standby);
 	site_run(site, 12 * SECONDS);
 	rig_fault(site->rig, "unplug leaf000:1");

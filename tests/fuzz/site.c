@@ -13,6 +13,7 @@ struct site site_new(enum dialect dialect)
 	struct site site = { rig };
 
 	policy->options.qos = true;
+	policy->routing->threads = 1;
 	policy->options.perfmgr_sweep_time_s = 5;
 	station_start(station, policy);
 	policy_unref(policy);
