@@ -2,7 +2,7 @@
 #include "rig.h"
 
 #include "wire/ib_smp.h"
-#include "wire/opa_smp.h"
+#include "wire/opa_port.h"
 
 enum { MOST_PACKETS = 20000 };
 
@@ -189,20 +189,40 @@ static struct {
 	bool silently;
 } sulk;
 
+static bool is_sulking(const uint8_t *smp)
+{
+	return wire_get(smp, MAD_CLASS) == CLASS_SM_DIRECTED &&
+	       wire_get(smp, SMP_HOP_COUNT) == sulk.hops &&
+	       wire_get(smp, MAD_ATTRIBUTE) == sulk.attribute;
+}
+
 static void refuse(void *context, const struct mad_packet *honest)
 {
 	struct mad_packet packet = *honest;
 	uint8_t smp[OPA_MAD_SIZE] = { 0 };
 
 	packet.data = memcpy(smp, honest->data, honest->length);
-	if (wire_get(smp, MAD_CLASS) == CLASS_SM_DIRECTED &&
-	    wire_get(smp, SMP_HOP_COUNT) == sulk.hops &&
-	    wire_get(smp, MAD_ATTRIBUTE) == sulk.attribute) {
+	if (is_sulking(smp)) {
 		smp_turn_round(smp, STATUS_BAD_VALUE);
 		if (sulk.silently)
 			return;
 	}
 	sulk.receive(context, &packet);
+}
+
+/* Lies for a while, then tells the truth, and frees the rig. */
+static void outlast(struct rig *rig, void (*lie)(void *context, const struct mad_packet *packet))
+{
+	rig->first.port->receive = lie;
+	for (uint64_t limit = loop_now(rig->loop) + 30 * SECONDS; loop_step(rig->loop, limit);)
+		if (sim_counts(rig->sim).packets > MOST_PACKETS)
+			fail_msg("attribute 0x%x at %u hops keeps the manager busy:\n%.3000s",
+				 sulk.attribute, sulk.hops, rig->first.log->str);
+	rig->first.port->receive = sulk.receive;
+	station_settle(&rig->first);
+	station_settle(&rig->first);
+	rig_assert_sound(rig);
+	rig_free(rig);
 }
 
 /* From the manager's own port out to the hosts that are furthest away. */
@@ -220,18 +240,32 @@ TEST(an_attribute_that_is_never_served_does_not_keep_the_manager_busy)
 		station_start(&rig->first, NULL);
 		sulk = (typeof(sulk)){ rig->first.port->receive, attributes[i / 20], i / 4 % 5,
 				       i / 2 % 2 };
-		rig->first.port->receive = refuse;
-		for (uint64_t limit = loop_now(rig->loop) + 30 * SECONDS;
-		     loop_step(rig->loop, limit);)
-			if (sim_counts(rig->sim).packets > MOST_PACKETS)
-				fail_msg(
-					"attribute 0x%x at %u hops keeps the manager busy:\n%.3000s",
-					sulk.attribute, sulk.hops, rig->first.log->str);
-		rig->first.port->receive = sulk.receive;
-		station_settle(&rig->first);
-		station_settle(&rig->first);
-		rig_assert_sound(rig);
-		rig_free(rig);
+		outlast(rig, refuse);
+	}
+}
+
+static void claim_init(void *context, const struct mad_packet *honest)
+{
+	struct mad_packet packet = *honest;
+	uint8_t smp[OPA_MAD_SIZE] = { 0 };
+
+	packet.data = memcpy(smp, honest->data, honest->length);
+	if (is_sulking(smp))
+		wire_set(smp + smp_data_offset(smp), OPA_PORT_STATE, PORT_INIT);
+	sulk.receive(context, &packet);
+}
+
+/* PortInfo alone says Init, and within an Aggregate says Active. */
+TEST(a_port_that_seems_to_bounce_at_each_look_does_not_either)
+{
+	for (unsigned hops = 0; hops <= 4; hops++) {
+		struct rig *rig =
+			rig_of_shape("ft2 2 2 1", &(struct sim_options){ .dialect = DIALECT_OPA });
+
+		rig_bring_up(rig, NULL);
+		sulk = (typeof(sulk)){ rig->first.port->receive, ATTR_PORT_INFO, hops };
+		rig_fault(rig, "unplug leaf000:2");
+		outlast(rig, claim_init);
 	}
 }
 
@@ -254,6 +288,7 @@ int main(void)
 		cmocka_unit_test(a_known_guid_seen_through_a_port_that_its_owner_lacks),
 		cmocka_unit_test(ports_beyond_the_last_lid_stay_down),
 		cmocka_unit_test(an_attribute_that_is_never_served_does_not_keep_the_manager_busy),
+		cmocka_unit_test(a_port_that_seems_to_bounce_at_each_look_does_not_either),
 		cmocka_unit_test(directed_routes_only),
 	};
 
