@@ -1,11 +1,11 @@
 """Weft's uDAPL provider beside fi_pingpong on the same libfabric provider, which is the limit.
 
 Both play ping-pong between two processes on loopback, each pinned to a core. Weft's probe waits in
-dat_evd_wait. The two take turns, and each figure is the median of their runs.
+dat_evd_wait. The two take turns, since on a virtual machine both vary with where its cores are put.
+The pair of runs whose ratio is the median is shown.
 """
 import os
 from collections.abc import Iterator
-from statistics import median
 
 from dat_programs import Island, island
 from harness import Bench, Row
@@ -15,7 +15,7 @@ PROBE = BUILD / "bench/dat/dat_pingpong"
 PORT = 20000
 MIB = 1 << 20
 # The name in dat.conf, fi_pingpong's options, rounds of 8 bytes, and how many times its latency Weft may take.
-PROVIDERS = [("weft-tcp", "-p tcp -e msg", 20_000, 1.15), ("weft-shm", "-p shm -e rdm", 150_000, 1.3)]
+PROVIDERS = [("weft-tcp", "-p tcp -e msg", 10_000, 1.15), ("weft-shm", "-p shm -e rdm", 200_000, 1.3)]
 
 
 def play(place: Island, server: list[str], client: list[str]) -> list[str]:
@@ -45,7 +45,7 @@ def libfabric(place: Island, options: str, size: int, rounds: int) -> float:
 
 def side_by_side(place: Island, name: str, options: str, size: int, rounds: int, runs: int) -> tuple[float, float]:
     pairs = [(weft(place, name, size, rounds)[1], libfabric(place, options, size, rounds)) for _ in range(runs)]
-    return median(ours for ours, _ in pairs), median(theirs for _, theirs in pairs)
+    return sorted(pairs, key=lambda pair: pair[0] / pair[1])[runs // 2]
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -54,9 +54,9 @@ def rows(bench: Bench) -> Iterator[Row]:
         for name, options, rounds, slack in PROVIDERS:
             ours, theirs = side_by_side(place, name, options, 8, rounds, runs)
             yield Row(f"{name}, 8 bytes one way", ours * 1e6, "us", theirs * 1e6, "fi_pingpong", 1 / slack)
-            ours, theirs = side_by_side(place, name, options, MIB, 500, runs)
+            ours, theirs = side_by_side(place, name, options, MIB, 300, runs)
             yield Row(f"{name}, 1 MiB messages", MIB / ours / 1e6, "MB/s", MIB / theirs / 1e6, "fi_pingpong", 0.9,
                       more_is_better=True)
-            connecting, each = weft(place, name, 8, rounds // 10, connections)
+            connecting, each = weft(place, name, 8, 2000, connections)
             yield Row(f"{name}, making {connections} connections", connecting, "s")
             yield Row(f"{name}, 8 bytes on one of them", each * 1e6, "us")

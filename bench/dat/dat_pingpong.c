@@ -80,11 +80,11 @@ static void open_adapter(char *name, size_t size, int count)
 	incoming = buffer(size);
 }
 
-/* Gives the last endpoint. */
+/* Makes the first connection, whose endpoint it gives, and then the others all at once. */
 static DAT_EP_HANDLE join(bool client, DAT_CONN_QUAL qualifier, int count)
 {
 	struct sockaddr_in server = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
-	DAT_EP_HANDLE ep = NULL;
+	DAT_EP_HANDLE ep, first = NULL;
 	DAT_PSP_HANDLE psp;
 
 	if (!client)
@@ -98,9 +98,13 @@ static DAT_EP_HANDLE join(bool client, DAT_CONN_QUAL qualifier, int count)
 			MUST(dat_cr_accept(await(requests, DAT_CONNECTION_REQUEST_EVENT)
 						   .event_data.cr_arrival_event_data.cr_handle,
 					   ep, 0, NULL));
-		await(connections, DAT_CONNECTION_EVENT_ESTABLISHED);
+		if (!first)
+			await(connections, DAT_CONNECTION_EVENT_ESTABLISHED);
+		first = first ?: ep;
 	}
-	return ep;
+	for (int i = 1; i < count; i++)
+		await(connections, DAT_CONNECTION_EVENT_ESTABLISHED);
+	return first;
 }
 
 static void post_receive(DAT_EP_HANDLE ep)

@@ -16,6 +16,12 @@ if(NOT WEFT_SANITIZE)
   include(CheckIPOSupported)
   check_ipo_supported(RESULT inlines_across_files)
   set_target_properties(weft-dapl PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${inlines_across_files})
+  # gcc on x86 clears an event with `rep stos`, which is slow to start.
+  include(CheckCCompilerFlag)
+  check_c_compiler_flag(-mstringop-strategy=libcall HAS_STRINGOP_STRATEGY)
+  if(HAS_STRINGOP_STRATEGY)
+    target_compile_options(weft-dapl PRIVATE -mstringop-strategy=libcall)
+  endif()
 endif()
 
 set(DAPL_FOLDER ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})

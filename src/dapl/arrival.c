@@ -19,7 +19,7 @@ static bool is_well_formed(const struct connection *connection, const struct hea
 	if (!header->type || header->type >= PACKET_TYPES)
 		return false;
 	if (!(header->flags & FLAG_BULK))
-		return header->length == size - sizeof *header;
+		return header->length == size - header_size(header);
 	return size == sizeof *header && header->length && header->length <= LARGEST_BULK &&
 	       network_has_bulk(connection->adapter->network) &&
 	       connection->phase >= PHASE_ACCEPTED &&
@@ -82,21 +82,35 @@ static void deliver(struct connection *connection, const struct header *header, 
 	free(parcel);
 }
 
+static bool read_header(const void *packet, size_t size, struct header *header)
+{
+	*header = (struct header){ 0 };
+	if (size < SHORT_HEADER_SIZE)
+		return false;
+	memcpy(header, packet, SHORT_HEADER_SIZE);
+	if (size < header_size(header))
+		return false;
+	if (!(header->flags & FLAG_SHORT))
+		memcpy(header, packet, sizeof *header);
+	header_swap(header);
+	return true;
+}
+
 static void on_packet(void *owner, void *packet, size_t size)
 {
 	struct connection *connection = owner;
-	struct header *header = packet;
+	struct header copy, *header = &copy;
 
-	if (size >= sizeof *header)
-		header_swap(header);
-	if (size < sizeof *header || !is_well_formed(connection, header, size) ||
+	if (!read_header(packet, size, header) || !is_well_formed(connection, header, size) ||
 	    !note_counts(connection, header) ||
 	    (connection->phase < PHASE_ACCEPTED) != (header->type <= PACKET_REJECT)) {
 		connection_handlers.down(connection, -EPROTO);
 		return;
 	}
+	const char *bytes = (const char *)packet + header_size(header);
+
 	if (connection->phase < PHASE_ACCEPTED) {
-		handshake_packet(connection, header);
+		handshake_packet(connection, header, (const struct greeting *)bytes);
 		return;
 	}
 	if (connection->phase == PHASE_ACCEPTED)
@@ -110,7 +124,7 @@ static void on_packet(void *owner, void *packet, size_t size)
 	else if (header->flags & FLAG_BULK)
 		expect_bulk(connection, header);
 	else
-		deliver(connection, header, (const char *)(header + 1), NULL);
+		deliver(connection, header, bytes, NULL);
 }
 
 static void on_bulk(void *owner, size_t size)

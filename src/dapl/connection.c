@@ -6,6 +6,8 @@
 #define LINGER (3 * SECOND)
 #define RECALL SECOND
 
+enum { LONGEST_SHORT = 128 }; /* more bytes are not worth moving up to a short header */
+
 struct connection *connection_new(struct adapter *adapter, enum phase phase, uint64_t deadline)
 {
 	struct connection *connection = calloc(1, sizeof *connection);
@@ -74,6 +76,15 @@ void connection_take_back(struct connection *connection, struct loan *loan)
 	connection_touch(connection);
 }
 
+static void shorten(struct header *header, uint32_t length)
+{
+	if (length > LONGEST_SHORT || header->remaining || header->key || header->address ||
+	    header->value)
+		return;
+	header->flags |= FLAG_SHORT;
+	memmove((char *)header + SHORT_HEADER_SIZE, header + 1, length);
+}
+
 void connection_send(struct connection *connection, struct header *header,
 		     const struct segment *bulk, struct work *work)
 {
@@ -87,7 +98,8 @@ void connection_send(struct connection *connection, struct header *header,
 	connection->acknowledgement_due = false;
 	header_swap(header);
 	if (!(header->flags & FLAG_BULK)) {
-		link_send(connection->link, sizeof *header + length, NULL, 0, NULL);
+		shorten(header, length);
+		link_send(connection->link, header_size(header) + length, NULL, 0, NULL);
 		return;
 	}
 	while (loan->grant)
@@ -125,6 +137,8 @@ void connection_drop(struct connection *connection, DAT_EVENT_NUMBER outcome)
 		return;
 	if (connection->phase != PHASE_CLOSING)
 		connection->outcome = outcome;
+	if (connection->phase == PHASE_OFFERED)
+		link_decline_lane(connection->link, connection->greeting.lane);
 	connection->adapter->strangers -= connection->phase == PHASE_STRANGER;
 	connection->phase = PHASE_GONE;
 	link_close(connection->link);

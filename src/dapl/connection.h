@@ -146,7 +146,8 @@ void handshake_accept(struct connection *connection, struct endpoint *endpoint, 
 void handshake_reject(struct connection *connection, DAT_COUNT size, const void *bytes);
 void *handshake_arrived(void *context, struct link *link);
 void handshake_up(void *owner);
-void handshake_packet(struct connection *connection, const struct header *header);
+void handshake_packet(struct connection *connection, const struct header *header,
+		      const struct greeting *greeting);
 void handshake_down(struct connection *connection, int error);
 void handshake_open(struct connection *connection);
 

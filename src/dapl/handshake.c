@@ -199,9 +199,9 @@ static void answered(struct connection *connection, bool accepted, const struct 
 	}
 }
 
-void handshake_packet(struct connection *connection, const struct header *header)
+void handshake_packet(struct connection *connection, const struct header *header,
+		      const struct greeting *greeting)
 {
-	const struct greeting *greeting = (const struct greeting *)(header + 1);
 	enum phase expected = header->type == PACKET_CONNECT ? PHASE_STRANGER : PHASE_ASKING;
 
 	if (connection->phase != expected || header->length != sizeof *greeting ||
@@ -239,5 +239,6 @@ void handshake_reject(struct connection *connection, DAT_COUNT size, const void 
 
 	compose(connection->adapter, &greeting, size, bytes);
 	greet(connection, PACKET_REJECT, &greeting);
+	link_decline_lane(connection->link, connection->greeting.lane);
 	connection_linger(connection);
 }

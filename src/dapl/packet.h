@@ -9,6 +9,7 @@
 #pragma once
 
 #include <endian.h>
+#include <stddef.h>
 
 #include "dapl/object.h"
 
@@ -45,6 +46,7 @@ enum packet_flag {
 	FLAG_SOLICITED = 4,
 	FLAG_IMMEDIATE = 8,
 	FLAG_INVALIDATE = 16,
+	FLAG_SHORT = 32,
 };
 
 enum close_reason {
@@ -59,15 +61,19 @@ struct header {
 	uint8_t flags;
 	uint8_t reason;
 	uint8_t reserved;
-	uint32_t length;    /* of this fragment */
+	uint32_t length;   /* of this fragment */
+	uint32_t finished; /* how many requests the packet's sender has carried out */
+	uint32_t consumed; /* and the cost of the fragments that it no longer holds */
+
+	/* With FLAG_SHORT these are zero and left out, which saves a small send a cache line. */
 	uint32_t remaining; /* bytes of the operation after this fragment */
 	uint32_t key;
 	uint64_t address;
-	uint32_t value;	   /* immediate data, the length of a read, or a request's number */
-	uint32_t finished; /* how many requests the packet's sender has carried out */
-	uint32_t consumed; /* and the cost of the fragments that it no longer holds */
+	uint32_t value; /* immediate data, the length of a read, or a request's number */
 	uint32_t padding;
 };
+
+enum { SHORT_HEADER_SIZE = offsetof(struct header, remaining) };
 
 struct greeting {
 	uint32_t version;
@@ -90,6 +96,11 @@ static inline void header_swap(struct header *header)
 	header->value = htole32(header->value);
 	header->finished = htole32(header->finished);
 	header->consumed = htole32(header->consumed);
+}
+
+static inline size_t header_size(const struct header *header)
+{
+	return header->flags & FLAG_SHORT ? SHORT_HEADER_SIZE : sizeof *header;
 }
 
 static inline bool header_is_request(const struct header *header)

@@ -42,15 +42,21 @@ static void await_peer(int wanted)
 	assert_int_equal(status, wanted);
 }
 
-static void expect_no_files(void)
+static bool has_files(pid_t process)
 {
 	char pattern[64];
 	glob_t found;
 
-	for (int i = 0; i < 2; i++) {
-		snprintf(pattern, sizeof pattern, "/dev/shm/weft-dapl-%d-*", i ? peer : getpid());
-		assert_int_equal(glob(pattern, 0, NULL, &found), GLOB_NOMATCH);
-	}
+	snprintf(pattern, sizeof pattern, "/dev/shm/weft-dapl-%d-*", process);
+	bool any = !glob(pattern, 0, NULL, &found);
+
+	globfree(&found);
+	return any;
+}
+
+static void expect_no_files(void)
+{
+	AWAIT(!has_files(peer) && !has_files(getpid()));
 }
 
 static void accept_one(void)
@@ -131,6 +137,43 @@ BARE_CASE(a_peer_killed_before_it_answers_refuses)
 	expect_end(&near, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
 	await_peer(SIGKILL);
 	expect_no_files();
+}
+
+/* The request that it gets only tells it where to call back. */
+static void call_back(void)
+{
+	DAT_CR_PARAM request;
+
+	OK(dat_cr_query(next_request(&far), DAT_CR_FIELD_ALL, &request));
+	memcpy(&near.qualifier, request.private_data, sizeof near.qualifier);
+	dial(far.ep, near.qualifier);
+	pause();
+}
+
+BARE_CASE(a_peer_killed_while_it_asks_cannot_be_accepted)
+{
+	for (int early = 0; early < 2; early++) {
+		start_peer(call_back);
+		DAT_EP_HANDLE herald = new_ep(&near);
+
+		modify_ep(herald, DAT_EP_FIELD_CONNECT_EVD_HANDLE,
+			  (DAT_EP_PARAM){ .connect_evd_handle =
+						  new_evd(&near, 8, DAT_EVD_CONNECTION_FLAG) });
+		OK(dat_ep_connect(herald, LOOPBACK, far.qualifier, PATIENCE, 8, &near.qualifier, 0,
+				  0));
+		DAT_CR_HANDLE request = next_request(&near);
+
+		if (early)
+			side_freeze(&near); /* so that the accept comes before the news */
+		kill(peer, SIGKILL);
+		await_peer(SIGKILL);
+		if (!early)
+			expect_no_files();
+		OK(dat_cr_accept(request, near.ep, 0, NULL));
+		expect_end(&near, DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
+		side_close(&near);
+		expect_no_files();
+	}
 }
 
 /* A message that is delivered must be the one that was sent. */

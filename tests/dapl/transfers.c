@@ -2,8 +2,9 @@
 #include "rig.h"
 
 /* Around the sizes at which the provider or libfabric changes its method. */
-static const uint32_t sizes[] = { 0,	1,    8,    88,	  89,	152,	153,	 4056,	     4057,
-				  4097, 8216, 8217, 8281, 9000, 300001, MIB + 1, 5 * MIB + 3 };
+static const uint32_t sizes[] = { 0,	1,    8,      112,     113,	   128,	 129,
+				  152,	153,  4056,   4057,    4097,	   8216, 8217,
+				  8281, 9000, 300001, MIB + 1, 5 * MIB + 3 };
 
 static DAT_IB_EXTENSION_EVENT_DATA extension_of(const DAT_EVENT *event)
 {

@@ -76,8 +76,15 @@ def dapltest_alone(island, name):
         assert output.count("PASS") == passes and "FAIL" not in output, output
 
 
+def spinning_pairs(island, name):
+    for line in SPINNING:
+        pair(line, island, name)
+
+
+# These would starve each other of the processor.
+SPINNING = [line for line in PAIRS if {"-p", "-W", "-D"} & set(line.split())]
 CASES = {"dapltest with a server": dapltest_with_a_server, "dapltest alone": dapltest_alone,
-         **{line: partial(pair, line) for line in PAIRS}}
+         "dtest spinning": spinning_pairs, **{line: partial(pair, line) for line in PAIRS if line not in SPINNING}}
 
 
 @pytest.mark.parametrize("name", dat_programs.NAMES)

@@ -33,8 +33,7 @@ class Program:
     def __init__(self, command: Sequence[str | Path], log: Path) -> None:
         self.log = log
         with log.open("w") as output:
-            self.process = subprocess.Popen(command, cwd=log.parent, stdin=subprocess.DEVNULL, stdout=output,
-                                            stderr=subprocess.STDOUT)
+            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT)
 
     def output(self) -> str:
         return self.log.read_text(errors="replace")
@@ -60,7 +59,8 @@ class Island:
         self.settings = [f"{name}={value}" for name, value in settings.items()]
 
     def start(self, *command: str | Path) -> Program:
-        enter = ["nsenter", f"--target={self.holder}", "--user", "--net", "--preserve-credentials"]
+        enter = ["nsenter", f"--target={self.holder}", "--user", "--net", "--mount", "--preserve-credentials",
+                 f"--wd={self.folder}"]
         log = self.folder / f"{len(self.programs)}.log"
         self.programs.append(Program([*enter, "env", *self.settings, *command], log))
         return self.programs[-1]
@@ -84,10 +84,12 @@ class Island:
 def island(folder: Path, **settings: str) -> Iterator[Island]:
     """The settings go into the environment of its programs, and their logs into the folder."""
     folder.mkdir(exist_ok=True)
-    hold = ["unshare", "-rn", "sh", "-c", "PATH=$PATH:/usr/sbin ip link set lo up && echo up && exec cat"]
+    # libfabric reads all of the kernel's symbols twice as it starts, to look for drivers of GPUs.
+    hold = ["unshare", "-rnm", "sh", "-c", "mount --bind /dev/null /proc/kallsyms;"
+            "PATH=$PATH:/usr/sbin ip link set lo up && echo up && exec cat"]
     with subprocess.Popen(hold, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         if not holder.stdout or holder.stdout.readline() != b"up\n":
-            raise RuntimeError("cannot make a network namespace with `unshare -rn`")
+            raise RuntimeError("cannot make a network namespace with `unshare -rnm`")
         made = Island(holder.pid, folder, settings)
         try:
             yield made

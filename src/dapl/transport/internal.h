@@ -178,6 +178,7 @@ void link_free(struct link *link);
 
 int lane_open(struct network *network, struct lane **opened);
 int lane_join(struct network *network, struct lane *lane, const char *peer, fi_addr_t *address);
+void lane_unlink(const struct network *network, const char *peer);
 void lane_close(struct lane *lane);
 
 struct rescuer *rescuer_start(void);

@@ -100,11 +100,23 @@ static bool pair(struct lane *lane, const char *peer)
 	return paired;
 }
 
+static bool is_shm_name(const char *name)
+{
+	return memchr(name, 0, LANE_NAME_SIZE) && !strncmp(name, STEM, strlen(STEM));
+}
+
+/* Nobody else needs the name, and without it a killed process leaves no file behind. */
+void lane_unlink(const struct network *network, const char *peer)
+{
+	if (domain_is_shm(network->lanes) && is_shm_name(peer))
+		shm_unlink(peer + strlen(SCHEME));
+}
+
 static bool meet_shm_peer(struct rescuer *rescuer, struct lane *lane, const char *peer)
 {
 	char stem[LANE_NAME_SIZE];
 
-	if (!memchr(peer, 0, LANE_NAME_SIZE) || strncmp(peer, STEM, strlen(STEM)) != 0)
+	if (!is_shm_name(peer))
 		return false;
 	if (!strncmp(peer, stem, own_stem(stem)))
 		return pair(lane, peer);
@@ -120,14 +132,11 @@ static bool meet_shm_peer(struct rescuer *rescuer, struct lane *lane, const char
 
 int lane_join(struct network *network, struct lane *lane, const char *peer, fi_addr_t *address)
 {
-	if (domain_is_shm(lane->domain) && !meet_shm_peer(network->rescuer, lane, peer))
-		return -FI_EHOSTUNREACH;
-	if (fi_av_insert(lane->addresses, peer, 1, address, 0, NULL) != 1)
-		return -FI_EHOSTUNREACH;
-	/* Nobody else needs the name, and without it a killed process leaves no file behind. */
-	if (domain_is_shm(lane->domain))
-		shm_unlink(peer + strlen(SCHEME));
-	return 0;
+	bool met = !domain_is_shm(lane->domain) || meet_shm_peer(network->rescuer, lane, peer);
+	bool joined = met && fi_av_insert(lane->addresses, peer, 1, address, 0, NULL) == 1;
+
+	lane_unlink(network, peer);
+	return joined ? 0 : -FI_EHOSTUNREACH;
 }
 
 static void free_lane(struct lane *lane)

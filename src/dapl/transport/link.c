@@ -171,6 +171,11 @@ int link_join_lane(struct link *link, const char peer[LANE_NAME_SIZE])
 	return lane_join(link->network, link->lane, peer, &link->lane_pipe->peer);
 }
 
+void link_decline_lane(struct link *link, const char peer[LANE_NAME_SIZE])
+{
+	lane_unlink(link->network, peer);
+}
+
 void link_use_lane(struct link *link)
 {
 	if (!link->lane)
@@ -209,6 +214,14 @@ static void alert_peer(struct link *link, bool taken)
 	}
 }
 
+/* Each look takes from the peer the cache line that it needs in order to send. */
+static void relax(void)
+{
+#ifdef __x86_64__
+	__builtin_ia32_pause();
+#endif
+}
+
 bool link_poll_lane(struct link *link, uint64_t now)
 {
 	struct pipe *pipe = link->data;
@@ -217,10 +230,11 @@ bool link_poll_lane(struct link *link, uint64_t now)
 		link->hot_until = now + 2 * LEASE;
 	/* A turn costs more than a look, so a lane that is alone gets several. */
 	bool alone = TAILQ_FIRST(&link->network->hot) == link && !TAILQ_NEXT(link, hot_place);
-	bool active = false;
+	bool active;
 
-	for (int looks = alone ? LOOKS : 1; looks && !active; looks--)
-		active = pipe_poll(link->lane->completions, link);
+	for (int looks = alone ? LOOKS : 1;
+	     !(active = pipe_poll(link->lane->completions, link)) && --looks;)
+		relax();
 	if (!link->owner)
 		return active;
 	link->heard = active;

@@ -86,6 +86,8 @@ void link_addresses(const struct link *link, struct sockaddr_in *local, struct s
 int link_open_lane(struct link *link, char name[LANE_NAME_SIZE]);
 int link_join_lane(struct link *link, const char peer[LANE_NAME_SIZE]);
 void link_use_lane(struct link *link);
+/* In place of joining: clears up after a peer that may not live to do so. */
+void link_decline_lane(struct link *link, const char peer[LANE_NAME_SIZE]);
 
 /* The buffer for the next packet, or NULL until the link is writable again. */
 void *link_packet(struct link *link);

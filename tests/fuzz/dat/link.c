@@ -107,6 +107,10 @@ int link_join_lane(struct link *link, const char peer[LANE_NAME_SIZE])
 	return 0;
 }
 
+void link_decline_lane(struct link *link, const char peer[LANE_NAME_SIZE])
+{
+}
+
 void link_use_lane(struct link *link)
 {
 }

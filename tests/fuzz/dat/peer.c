@@ -1,6 +1,7 @@
 /*
- * What a peer sends to the DAT provider. An input is a byte that chooses the side, and then headers.
- * The peer may reach one region. ASan guards its ends, and another region must stay as it is.
+ * What a peer sends to the DAT provider. An input is a byte that chooses the side, and then
+ * headers. The peer may reach one region. ASan guards its ends, and another region must stay as it
+ * is.
  */
 #include "fuzz/fuzz.h"
 #include "link.h"
@@ -30,8 +31,8 @@ static struct memory memory_new(DAT_MEM_PRIV_FLAGS rights)
 
 	MUST(dapl_lmr_create(adapter, DAT_MEM_TYPE_VIRTUAL,
 			     (DAT_REGION_DESCRIPTION){ .for_va = memory.bytes }, REGION_BYTES, zone,
-			     rights, DAT_VA_TYPE_VA, &handle, &memory.local, &memory.remote, &length,
-			     &address));
+			     rights, DAT_VA_TYPE_VA, &handle, &memory.local, &memory.remote,
+			     &length, &address));
 	return memory;
 }
 
@@ -43,7 +44,8 @@ static void start(void)
 	MUST(dapl_ia_open("fuzz", EVENTS, &async, (DAT_IA_HANDLE *)&adapter));
 	MUST(dapl_pz_create(adapter, &zone));
 	MUST(dapl_evd_create(adapter, EVENTS, NULL,
-			     DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG | DAT_EVD_CR_FLAG, &events));
+			     DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG | DAT_EVD_CR_FLAG,
+			     &events));
 	MUST(dapl_psp_create(adapter, QUALIFIER, events, DAT_PSP_CONSUMER_FLAG, &service));
 	shared = memory_new(DAT_MEM_PRIV_ALL_FLAG | DAT_IB_MEM_PRIV_REMOTE_ATOMIC);
 	guarded = memory_new(DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
@@ -52,14 +54,15 @@ static void start(void)
 static void deliver(struct header header, const struct greeting *greeting)
 {
 	size_t length = header.flags & FLAG_BULK ? 0 : MIN(header.length, 2 * REGION_BYTES);
-	g_autofree char *packet = memset(g_malloc(sizeof header + length), FILLING, sizeof header + length);
+	g_autofree char *packet =
+		memset(g_malloc(sizeof header + length), FILLING, sizeof header + length);
 
 	memcpy(packet + sizeof header, greeting, MIN(length, sizeof *greeting));
 	header_swap(&header);
 	memcpy(packet, &header, sizeof header);
 	adapter_lock(adapter);
 	if (the_link.owner)
-		connection_handlers.packet(the_link.owner, packet, sizeof header + length);
+		connection_handlers.packet(the_link.owner, packet, header_size(&header) + length);
 	if (the_link.expected) {
 		memset(g_steal_pointer(&the_link.expected), FILLING, the_link.expected_size);
 		connection_handlers.bulk(the_link.owner, the_link.expected_size);
@@ -90,7 +93,8 @@ static void react(DAT_EP_HANDLE endpoint)
 
 	while (dapl_evd_dequeue(events, &event) == DAT_SUCCESS)
 		if (event.event_number == DAT_CONNECTION_REQUEST_EVENT) {
-			dapl_cr_accept(event.event_data.cr_arrival_event_data.cr_handle, endpoint, 0, NULL);
+			dapl_cr_accept(event.event_data.cr_arrival_event_data.cr_handle, endpoint,
+				       0, NULL);
 		} else if (event.event_number == DAT_CONNECTION_EVENT_ESTABLISHED) {
 			dapl_ep_post_recv(endpoint, 1, &tail, (DAT_DTO_COOKIE){ 0 }, 0);
 			dapl_ep_post_rdma_read(endpoint, 1, &tail, (DAT_DTO_COOKIE){ 0 }, &far, 0);
