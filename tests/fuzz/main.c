@@ -66,6 +66,12 @@ static void remove_scratch(void)
 	g_rmdir(scratch);
 }
 
+/* g_error() ends in SIGTRAP, at which libFuzzer would not save the input. */
+static void abort_instead(int number G_GNUC_UNUSED)
+{
+	abort();
+}
+
 int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
 	const char *flag = *argc > 2 ? strchr((*argv)[1], '=') : NULL;
@@ -79,6 +85,7 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
 	if (!chosen)
 		exit(flag ? 2 : 0);
 	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+	signal(SIGTRAP, abort_instead);
 	signal(SIGPIPE, SIG_IGN); /* as weftd does */
 	scratch = g_dir_make_tmp("weft-fuzz-XXXXXX", NULL);
 	atexit(remove_scratch);
