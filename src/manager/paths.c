@@ -123,13 +123,15 @@ static void lose_node(struct manager *manager, node_id id)
 	agent->via = NO_PORT;
 }
 
-/* What went unanswered on a broken path says nothing about the node. */
-static void excuse(struct manager *manager, node_id node)
+/* What went unanswered on a broken path says nothing about the node, nor about its next path. */
+static void excuse(struct manager *manager, node_id node, port_id next_via)
 {
 	struct agent *agent = agent_of(manager, node);
 	port_id via = agent->via;
 
-	if (via == NO_PORT || !(agent->failures || agent->channel.flying.length) ||
+	if (via != next_via)
+		agent->failures = 0;
+	if (via == NO_PORT || !(agent->failed || agent->failures || agent->channel.flying.length) ||
 	    (manager->fabric->ports[via].peer != NO_PORT && !paths_broken(manager, via)))
 		return;
 	agent->failures = 0;
@@ -146,7 +148,7 @@ static void regrow_tree(struct manager *manager)
 	g_array_unref(walk(manager, vias));
 	errands_resend(manager);
 	fabric_each_node(node, fabric)
-		excuse(manager, node);
+		excuse(manager, node, vias[node]);
 	fabric_each_node(node, fabric) {
 		agent_of(manager, node)->via = vias[node];
 		if (vias[node] == NO_PORT && node != home_node(manager))
@@ -159,7 +161,7 @@ static void reach_adapter(struct manager *manager, node_id id)
 {
 	node_each_port(port, &manager->fabric->nodes[id])
 		if (manager->fabric->ports[port].peer != NO_PORT) {
-			excuse(manager, id);
+			excuse(manager, id, manager->fabric->ports[port].peer);
 			agent_of(manager, id)->via = manager->fabric->ports[port].peer;
 			return;
 		}

@@ -4,6 +4,7 @@
 #include "manager/foresight.h"
 #include "manager/observe.h"
 #include "manager/trees.h"
+#include "route/blind.h"
 #include "route/multicast.h"
 #include "route/update.h"
 
@@ -205,6 +206,7 @@ static void computed(void *context)
 	tables_unref(job->request.in_force);
 	forest_unref(job->request.forest);
 	multicast_tree_unref(job->request.found);
+	multicast_tree_unref(job->request.blind);
 	g_ptr_array_unref((GPtrArray *)job->request.trees);
 	policy_unref(job->policy);
 	g_free(job);
@@ -255,6 +257,7 @@ enum stage_result unicast_route(struct manager *manager)
 		.forest = unicast->forest ? forest_ref(unicast->forest) : NULL,
 		.goal = goal_of(manager),
 		.found = trees_found(manager),
+		.blind = blind_ports(manager->fabric),
 		.groundwork = foresight_take(manager),
 	};
 	manager->outstanding++;

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "route/balance.h"
+#include "route/blind.h"
 #include "route/updater.h"
 
 enum { MOST_DRAIN_ROUNDS = 6 };
@@ -187,6 +188,7 @@ static void sum_up(struct updater *updater)
 	struct update *update = updater->update;
 	GArray *waves = updater->transition.waves;
 
+	blind_prune(update, updater->request->blind, updater->request->trees);
 	update->cold = !updater->in_force;
 	update->disruptive = updater->transition.disruptive;
 	update->wave_count = waves->len;

@@ -39,6 +39,7 @@ struct update_request {
 	/* Without a `forest`: ports of another manager's trees, to be kept if they can be; or NULL.
 	 */
 	const struct multicast_tree *found;
+	const struct multicast_tree *blind; /* ports that may lead to a mute switch; or NULL */
 	/* Saves time and changes nothing (route/groundwork.h); may be NULL. The update frees it. */
 	struct groundwork *groundwork;
 };

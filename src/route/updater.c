@@ -1,6 +1,8 @@
 /* The steps of an update that every way to new tables takes. */
 #include "route/updater.h"
 
+#include "route/blind.h"
+
 void updater_note(const struct updater *updater, const char *format, ...)
 {
 	va_list arguments;
@@ -68,6 +70,7 @@ bool updater_start_plan(struct updater *updater, bool whole_forest)
 
 	updater->transition.dependencies =
 		inherited ?: dependencies_new(updater->graph, updater->in_force, updater->threads);
+	blind_seal(&updater->transition, updater->request->blind);
 	if (whole_forest) {
 		updater_count_trees(updater, updater->reserved);
 		if (dependencies_rank(updater->transition.dependencies))

@@ -180,9 +180,9 @@ TEST(chaos_never_loops_and_comes_to_rest)
 TEST(rare_races_come_to_rest_too)
 {
 	static const unsigned seeds[] = {
-		8380,  13652, /* a master leaves while another manager reads the fabric */
-		18680, 21212, /* two managers yield to each other */
-		20126, 24022, /* a restart needs a forest that is hard to find */
+		59708, 8380,  13652, /* a master leaves while another manager reads the fabric */
+		18680, 21212,	     /* two managers yield to each other */
+		20126, 24022,	     /* a restart needs a forest that is hard to find */
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++)
@@ -211,6 +211,30 @@ TEST(a_switch_may_reboot_at_any_moment_of_bring_up)
 		rig_free(rig);
 		if (late)
 			break;
+	}
+}
+
+/* It has left the manager's model, but goes on forwarding by its old table. */
+TEST(no_loop_passes_through_a_switch_that_has_fallen_mute)
+{
+	for (unsigned seed = 1; seed <= 60; seed++) {
+		struct rig *rig =
+			rig_of_shape(seed % 2 ? "torus 3 3 1 1" : "random 12 4 1",
+				     &(struct sim_options){ .seed = seed, .hosts = seed % 4 < 2 });
+		const struct fabric *fabric = sim_fabric(rig->sim);
+		node_id mute = fabric->switches[seed / 2 % fabric->switch_count];
+
+		rig_bring_up(rig, NULL);
+		rig_check_each_write(rig);
+		if (mute != fabric->ports[fabric->ports[rig->first.at].peer].node) {
+			sim_mute(rig->sim, mute, true);
+			loop_run_for(rig->loop, 30 * SECONDS);
+			assert_non_null(strstr(rig->first.log->str, "has left the fabric"));
+			sim_mute(rig->sim, mute, false);
+		}
+		station_settle(&rig->first);
+		rig_assert_sound(rig);
+		rig_free(rig);
 	}
 }
 
@@ -252,6 +276,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test_teardown(chaos_never_loops_and_comes_to_rest, name_seed),
 		cmocka_unit_test_teardown(rare_races_come_to_rest_too, name_seed),
 		cmocka_unit_test(a_switch_may_reboot_at_any_moment_of_bring_up),
+		cmocka_unit_test(no_loop_passes_through_a_switch_that_has_fallen_mute),
 		cmocka_unit_test(ten_thousand_faults_leave_memory_flat),
 	};
 
