@@ -1,6 +1,7 @@
 #include "route/blind.h"
 
 #include "route/multicast.h"
+#include "route/transition.h"
 
 struct multicast_tree *blind_ports(const struct fabric *fabric)
 {

@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "route/transition.h"
+#include "route/update.h"
+
+struct transition;
 
 /* The switch ports that are Active and lead to nothing known. NULL if there are none. */
 struct multicast_tree *blind_ports(const struct fabric *fabric);
