@@ -170,9 +170,47 @@ static uint32_t *find_tiers(const struct graph *graph)
 	return tiers;
 }
 
+/* Equal for switches that are above the same switches, as the spines of a pod are. 0 for a leaf. */
+static uint64_t pod_of(const struct graph *graph, const uint32_t *tiers, uint32_t vertex)
+{
+	uint64_t pod = 0;
+
+	graph_each_channel(id, graph, vertex) {
+		uint64_t to = graph->channels[id].to + 1;
+		uint32_t first = graph->vertices[vertex].channels;
+
+		while (graph->channels[first].to != to - 1)
+			first++;
+		if (first == id && tiers[to - 1] < tiers[vertex])
+			pod += to * to * to;
+	}
+	return pod;
+}
+
+/* By vertex: whether it has as many cables as most others of its pod. Pods may differ by design. */
+static bool *find_typical(const struct graph *graph, const uint32_t *tiers)
+{
+	g_autoptr(GArray) counts = g_array_new(false, false, sizeof(struct vote));
+	bool *typical = g_new0(bool, graph->vertex_count + 1);
+
+	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++)
+		add_vote(counts, pod_of(graph, tiers, vertex), cables_of(graph, vertex), vertex);
+	const struct vote *votes = count_votes(counts);
+
+	for (unsigned i = 0; i < counts->len; i++) {
+		bool alone = (!i || votes[i - 1].group != votes[i].group) &&
+			     (i + 1 == counts->len || votes[i + 1].group != votes[i].group);
+
+		typical[votes[i].voter] = votes[i].group && !alone && votes[i].usual &&
+					  votes[i].value >= votes[i].usual;
+	}
+	return typical;
+}
+
 static void check_cable_counts(const struct graph *graph, const uint32_t *tiers, GArray *findings)
 {
 	g_autoptr(GArray) counts = g_array_new(false, false, sizeof(struct vote));
+	g_autofree bool *typical = find_typical(graph, tiers);
 
 	for (uint32_t vertex = 0; vertex < graph->vertex_count; vertex++)
 		add_vote(counts,
@@ -182,7 +220,7 @@ static void check_cable_counts(const struct graph *graph, const uint32_t *tiers,
 	const struct vote *votes = count_votes(counts);
 
 	for (unsigned i = 0; i < counts->len; i++)
-		if (votes[i].value < votes[i].usual)
+		if (votes[i].value < votes[i].usual && !typical[votes[i].voter])
 			add(findings, (struct wiring_finding){
 					      WIRING_FEW_CABLES, port0_of(graph, votes[i].voter),
 					      NO_PORT, votes[i].value, votes[i].usual });

@@ -92,6 +92,19 @@ TEST(each_planted_wiring_fault_is_found)
 	assert_findings(fabric, "split@sw-2-0-0");
 }
 
+TEST(a_smaller_pod_is_no_finding_but_a_lost_cable_in_it_is)
+{
+	struct fabric *fabric = shape_build("ft3 8", NULL, NULL);
+	struct node *leaf = port_node(fabric, port_called(fabric, "leaf02-001:1"));
+
+	node_each_port(port, leaf)
+		fabric_disconnect(fabric, port);
+	leaf->present = false;
+	fabric_disconnect(fabric, port_called(fabric, "spine02-003:8"));
+	offline_complete(fabric);
+	assert_findings(fabric, "few-cables@spine02-003 few-cables@core03-003");
+}
+
 static uint64_t pairs_lost_by(const struct snapshot *snapshot, port_id port)
 {
 	g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint32_t));
@@ -177,6 +190,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(whole_fabrics_have_no_finding),
 		cmocka_unit_test(each_planted_wiring_fault_is_found),
+		cmocka_unit_test(a_smaller_pod_is_no_finding_but_a_lost_cable_in_it_is),
 		cmocka_unit_test(the_ranking_agrees_with_losing_each_in_turn),
 		cmocka_unit_test(a_port_that_is_not_active_gets_its_cause),
 	};
