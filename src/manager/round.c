@@ -11,6 +11,10 @@
 #define FIRST_RETRY_DELAY (10 * MILLISECONDS)
 enum { MOST_DOUBLINGS = 10 };
 
+/* A lying device can make each round ask for the next. A trap still cuts this pause short. */
+enum { LONGEST_CHAIN = 64 };
+#define CHAIN_PAUSE (500 * MILLISECONDS)
+
 struct round {
 	const struct stage *stage; /* NULL between rounds */
 	bool leaving;		   /* the stage is only waiting for its answers */
@@ -18,6 +22,7 @@ struct round {
 	unsigned reasons, next_reasons;
 	bool troubled;	   /* something has failed in this round */
 	unsigned troubles; /* rounds in a row */
+	unsigned chain;	   /* rounds in a row that left urgent work */
 	uint64_t began, lap_time, lap_packets;
 	uint64_t quiet_since; /* the last round that was about the fabric itself */
 	uint64_t due;	      /* of the next round, while the timer runs between rounds */
@@ -210,9 +215,12 @@ static void end(struct manager *manager, bool complete)
 	if (master && complete && !round->troubled && round->reasons & REASON_CHANGE)
 		announce(manager);
 	manager_adopt_policy(manager);
+	round->chain = delay_for(round->next_reasons) ? 0 : round->chain + 1;
 	if (round->troubled)
 		begin_within(manager,
 			     FIRST_RETRY_DELAY << MIN(round->troubles - 1, MOST_DOUBLINGS));
+	else if (round->chain > LONGEST_CHAIN)
+		begin_within(manager, CHAIN_PAUSE);
 	else if (round->next_reasons)
 		begin_within(manager, delay_for(round->next_reasons));
 	if (master && complete &&

@@ -99,7 +99,7 @@ static enum stage_result check_home(struct manager *manager)
 	}
 	if (!manager->home_bounced)
 		return STAGE_NEXT;
-	round_fail(manager, manager->fabric->ports[manager->fabric->home].node);
+	round_request(manager, REASON_CHANGE);
 	return STAGE_END_ROUND;
 }
 
