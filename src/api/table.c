@@ -1,7 +1,6 @@
 #include "api/table.h"
 
 #include <jansson.h>
-#include <math.h>
 
 #include "files/text.h"
 
@@ -254,13 +253,6 @@ void table_number(struct table *table, uint64_t number)
 		*--at = (char)('0' + number % 10);
 	while (number /= 10);
 	add_cell(table, at, end - at);
-}
-
-void table_real(struct table *table, double number)
-{
-	char text[32];
-
-	add_cell(table, isfinite(number) ? text : NULL, snprintf(text, sizeof text, "%g", number));
 }
 
 void table_flag(struct table *table, bool flag)

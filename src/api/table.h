@@ -40,7 +40,6 @@ bool table_has_option(const struct table_shape *shape, const char *name);
 /* Cells, in the order of the columns. The last one ends the row. NULL is null, in any column. */
 void table_string(struct table *table, const char *text);
 void table_number(struct table *table, uint64_t number);
-void table_real(struct table *table, double number);
 void table_flag(struct table *table, bool flag);
 void table_guid(struct table *table, uint64_t guid);
 

@@ -199,7 +199,7 @@ port_id sim_request_port(const struct sim_request *request, unsigned number)
 	return number ? node->port0 + number : request->end;
 }
 
-struct sim_identity sim_identity(const struct sim_request *request)
+void sim_put_node_info(const struct sim_request *request, unsigned offset)
 {
 	struct sim *sim = request->sim;
 	const struct node *node = sim_request_node(request);
@@ -210,15 +210,20 @@ struct sim_identity sim_identity(const struct sim_request *request)
 		device->guid_shift += another;
 	uint64_t shift =
 		device->guid_shift + (device->lies & SIM_LIE_ENDLESS ? request->laps * another : 0);
+	uint8_t *data = request->data;
 
-	return (struct sim_identity){
-		.node_guid = node->guid + shift,
-		.port_guid = sim->fabric->ports[request->end].guid + shift,
-		.system_guid = node->system_guid,
-		.port_count = device->lies & SIM_LIE_PORT_COUNT ? device->claimed_ports
-								: node->port_count,
-		.local_port = sim->fabric->ports[request->arrival].number,
-	};
+	wire_set(data, IB_NODE_TYPE, node->type);
+	wire_set(data, IB_NODE_PORT_COUNT,
+		 device->lies & SIM_LIE_PORT_COUNT ? device->claimed_ports : node->port_count);
+	data += offset;
+	wire_set(data, IB_NODE_SYSTEM_GUID, node->system_guid);
+	wire_set(data, IB_NODE_GUID, node->guid + shift);
+	wire_set(data, IB_NODE_PORT_GUID, sim->fabric->ports[request->end].guid + shift);
+	wire_set(data, IB_NODE_PARTITION_CAP, node->pkey_capacity);
+	wire_set(data, IB_NODE_DEVICE_ID, node->device_id);
+	wire_set(data, IB_NODE_REVISION, node->revision);
+	wire_set(data, IB_NODE_LOCAL_PORT, sim->fabric->ports[request->arrival].number);
+	wire_set(data, IB_NODE_VENDOR_ID, node->vendor_id);
 }
 
 unsigned sim_get_node_description(struct sim_request *request)

@@ -202,13 +202,9 @@ unsigned sim_refuse(const struct sim_request *request, port_id port, const char 
 /* The same, for a modifier that names no port of the node. */
 unsigned sim_refuse_port(const struct sim_request *request, unsigned number);
 
-/* What NodeInfo says in answer to this request, lies included. */
-struct sim_identity {
-	uint64_t node_guid, port_guid, system_guid;
-	uint8_t port_count, local_port;
-};
-
-struct sim_identity sim_identity(const struct sim_request *request);
+/* NodeInfo but for its versions, lies included. The GUIDs and all after them go `offset` bytes on.
+ */
+void sim_put_node_info(const struct sim_request *request, unsigned offset);
 unsigned sim_get_node_description(struct sim_request *request);
 
 /* port_info.c: the fields of PortInfo that mean the same in both dialects. */

@@ -35,7 +35,8 @@ static void spoil(GByteArray *frame)
 			frame->data[offset % frame->len] = edits->data[at + 2];
 			continue;
 		}
-		g_byte_array_set_size(frame, MIN(frame->len, EXECUTIVE_HEADER_SIZE + offset % 0x1000));
+		g_byte_array_set_size(frame,
+				      MIN(frame->len, EXECUTIVE_HEADER_SIZE + offset % 0x1000));
 		executive_begin(frame->data, frame->len - EXECUTIVE_HEADER_SIZE, 0);
 	}
 	g_mutex_unlock(&input_lock);
@@ -46,7 +47,8 @@ static bool answer(int fd)
 {
 	uint8_t asked[EXECUTIVE_HEADER_SIZE + OPA_MAD_SIZE], honest[EXECUTIVE_HEADER_SIZE * 2];
 	uint8_t *mad = asked + EXECUTIVE_HEADER_SIZE;
-	g_autoptr(GByteArray) frame = g_byte_array_set_size(g_byte_array_new(), EXECUTIVE_HEADER_SIZE);
+	g_autoptr(GByteArray) frame =
+		g_byte_array_set_size(g_byte_array_new(), EXECUTIVE_HEADER_SIZE);
 
 	if (recv(fd, asked, EXECUTIVE_HEADER_SIZE, MSG_WAITALL) != EXECUTIVE_HEADER_SIZE)
 		return false;
@@ -98,24 +100,26 @@ static void look_at(void *records, size_t count, size_t size)
 	free(records);
 }
 
-#define SA_CALL(name, type)                                                               \
-	static void ask_##name(void)                                                          \
-	{                                                                                 \
-		__typeof__(type) *records = NULL;                                         \
-		int32_t count = 0;                                                        \
-                                                                                          \
-		if (!omgt_sa_get_##name##_records(port, &(omgt_sa_selector_t){ InputTypeNoInput }, &count, &records)) \
-			look_at(records, count, sizeof *records);                         \
+#define SA_CALL(name, type)                                                                        \
+	static void ask_##name(void)                                                               \
+	{                                                                                          \
+		__typeof__(type) *records = NULL;                                                  \
+		int32_t count = 0;                                                                 \
+                                                                                                   \
+		if (!omgt_sa_get_##name##_records(port, &(omgt_sa_selector_t){ InputTypeNoInput }, \
+						  &count, &records))                               \
+			look_at(records, count, sizeof *records);                                  \
 	}
 
-#define PA_CALL(name, type, ...)                                                  \
-	static void ask_##name(void)                                                  \
-	{                                                                         \
-		__typeof__(type) *records = NULL;                                 \
-		uint32_t count = 0;                                               \
-                                                                                  \
-		if (!omgt_pa_get_##name(port, (STL_PA_IMAGE_ID_DATA){ 0 }, ##__VA_ARGS__, &count, &records)) \
-			look_at(records, count, sizeof *records);                 \
+#define PA_CALL(name, type, ...)                                                                  \
+	static void ask_##name(void)                                                              \
+	{                                                                                         \
+		__typeof__(type) *records = NULL;                                                 \
+		uint32_t count = 0;                                                               \
+                                                                                                  \
+		if (!omgt_pa_get_##name(port, (STL_PA_IMAGE_ID_DATA){ 0 }, ##__VA_ARGS__, &count, \
+					&records))                                                \
+			look_at(records, count, sizeof *records);                                 \
 	}
 
 /* One of each way in which a reply becomes a result. */
@@ -152,9 +156,11 @@ static void ask_group_info(void)
 }
 
 static void (*const calls[])(void) = {
-	ask_node, ask_nodedesc, ask_portguid, ask_classportinfo, ask_fabric_info, ask_portinfo, ask_link, ask_sminfo, ask_switchinfo, ask_lfdb,
-	ask_mcfdb, ask_vlarb, ask_pkey_table, ask_vfinfo, ask_cableinfo, ask_service, ask_ib_mcmember, ask_group_list2, ask_group_config,
-	ask_group_focus, ask_image_info, ask_group_info,
+	ask_node,	ask_nodedesc,	 ask_portguid,	  ask_classportinfo, ask_fabric_info,
+	ask_portinfo,	ask_link,	 ask_sminfo,	  ask_switchinfo,    ask_lfdb,
+	ask_mcfdb,	ask_vlarb,	 ask_pkey_table,  ask_vfinfo,	     ask_cableinfo,
+	ask_service,	ask_ib_mcmember, ask_group_list2, ask_group_config,  ask_group_focus,
+	ask_image_info, ask_group_info,
 };
 
 static void run(const struct target *target, const uint8_t *data, size_t size)
@@ -175,7 +181,8 @@ static void sow(const struct target *target G_GNUC_UNUSED)
 
 	for (size_t call = 0; call < G_N_ELEMENTS(calls); call++) {
 		fuzz_seed((uint8_t[]){ call, 0, 100, 0xff }, CALL_BYTES + EDIT_BYTES);
-		fuzz_seed((uint8_t[]){ call, 0, stride, 1, 0xf0, 90, 0 }, CALL_BYTES + 2 * EDIT_BYTES);
+		fuzz_seed((uint8_t[]){ call, 0, stride, 1, 0xf0, 90, 0 },
+			  CALL_BYTES + 2 * EDIT_BYTES);
 	}
 }
 

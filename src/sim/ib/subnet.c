@@ -11,22 +11,9 @@ static const wire_field stored_switch_fields[] = { IB_SWITCH_DEFAULT_PORT,
 
 static unsigned get_node_info(struct sim_request *request)
 {
-	const struct node *node = sim_request_node(request);
-	struct sim_identity identity = sim_identity(request);
-	uint8_t *data = request->data;
-
-	wire_set(data, IB_NODE_BASE_VERSION, IB_BASE_VERSION);
-	wire_set(data, IB_NODE_CLASS_VERSION, 1);
-	wire_set(data, IB_NODE_TYPE, node->type);
-	wire_set(data, IB_NODE_PORT_COUNT, identity.port_count);
-	wire_set(data, IB_NODE_SYSTEM_GUID, identity.system_guid);
-	wire_set(data, IB_NODE_GUID, identity.node_guid);
-	wire_set(data, IB_NODE_PORT_GUID, identity.port_guid);
-	wire_set(data, IB_NODE_PARTITION_CAP, node->pkey_capacity);
-	wire_set(data, IB_NODE_DEVICE_ID, node->device_id);
-	wire_set(data, IB_NODE_REVISION, node->revision);
-	wire_set(data, IB_NODE_LOCAL_PORT, identity.local_port);
-	wire_set(data, IB_NODE_VENDOR_ID, node->vendor_id);
+	wire_set(request->data, IB_NODE_BASE_VERSION, IB_BASE_VERSION);
+	wire_set(request->data, IB_NODE_CLASS_VERSION, 1);
+	sim_put_node_info(request, 0);
 	return 0;
 }
 

@@ -59,25 +59,11 @@ static unsigned get_description(struct sim_request *request)
 }
 
 /* Omni-Path has four more bytes before the GUIDs, and is otherwise laid out as InfiniBand. */
-static void put_node_info(const struct sim_request *request, unsigned shift)
+static void put_node_info(const struct sim_request *request, unsigned offset)
 {
-	const struct node *node = sim_request_node(request);
-	struct sim_identity identity = sim_identity(request);
-	uint8_t *data = request->data;
-
-	wire_set(data, IB_NODE_BASE_VERSION, OPA_BASE_VERSION);
-	wire_set(data, IB_NODE_CLASS_VERSION, OPA_CLASS_VERSION);
-	wire_set(data, IB_NODE_TYPE, node->type);
-	wire_set(data, IB_NODE_PORT_COUNT, identity.port_count);
-	data += shift;
-	wire_set(data, IB_NODE_SYSTEM_GUID, identity.system_guid);
-	wire_set(data, IB_NODE_GUID, identity.node_guid);
-	wire_set(data, IB_NODE_PORT_GUID, identity.port_guid);
-	wire_set(data, IB_NODE_PARTITION_CAP, node->pkey_capacity);
-	wire_set(data, IB_NODE_DEVICE_ID, node->device_id);
-	wire_set(data, IB_NODE_REVISION, node->revision);
-	wire_set(data, IB_NODE_LOCAL_PORT, identity.local_port);
-	wire_set(data, IB_NODE_VENDOR_ID, node->vendor_id);
+	wire_set(request->data, IB_NODE_BASE_VERSION, OPA_BASE_VERSION);
+	wire_set(request->data, IB_NODE_CLASS_VERSION, OPA_CLASS_VERSION);
+	sim_put_node_info(request, offset);
 }
 
 static unsigned get_node_info(struct sim_request *request)

@@ -1,4 +1,5 @@
-/* Stands in for the DAT provider's transport, its thread and the registry: one link, run by hand. */
+/* Stands in for the DAT provider's transport, its thread and the registry: one link, run by hand.
+ */
 #pragma once
 
 #include "dapl/connection.h"

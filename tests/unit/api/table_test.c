@@ -87,7 +87,7 @@ static void a_limit_cuts_the_rows_but_not_their_count(void **state G_GNUC_UNUSED
 	assert_false(table_option(table, "format", "events", NULL));
 	for (unsigned i = 0; i < 100; i++) {
 		table_string(table, NULL);
-		table_real(table, i);
+		table_number(table, i);
 		table_flag(table, false);
 	}
 	g_autofree char *json = take(table);
