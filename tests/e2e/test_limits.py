@@ -62,8 +62,10 @@ def assert_refused(command, path, cause, **streams):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_past_a_limit(name, tmp_path):
+def test_past_a_limit(name, tmp_path, monkeypatch):
     command, content, cause = CASES[name]
+    if name == "settings":  # GLib abandons its table of interned strings each time that it outgrows it
+        monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
     path = tmp_path / "input"
     path.write_text(content() if callable(content) else "")
     if not callable(content):

@@ -105,8 +105,9 @@ def test_stock_examples(omni_path, image, stock):
     for name, words in (("saquery", ["-o", "desc"]), ("saquery", ["-o", "path"]), ("saquery", ["-o", "swinfo"]),
                         ("paquery", ["-o", "groupConfig", "-g", "All", "-n", image])):
         assert run(name, *words) == omni_path.run(*STOCK, stock[name], *words) != ""
-    # It counts on malloc() giving zeros.
-    zeros = ["MALLOC_PERTURB_=255", f"ASAN_OPTIONS={omni_path.environment.get('ASAN_OPTIONS', '')}:malloc_fill_byte=0"]
+    # It counts on malloc() giving zeros, and never frees its link records.
+    sanitizer = omni_path.environment.get("ASAN_OPTIONS", "") + ":malloc_fill_byte=0:detect_leaks=0"
+    zeros = ["MALLOC_PERTURB_=255", f"ASAN_OPTIONS={sanitizer}"]
     assert omni_path.run(*OURS, *zeros, stock["job_schedule"], "6").count("---Host") == 6
 
 
