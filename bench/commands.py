@@ -24,7 +24,7 @@ ONE_NODE = ["NR", "PIR", "SL2VL", "PKTR", "VLAR", "LFTR"]
 def commands(sim: Simulator) -> Iterator[tuple[str, list[str], bool]]:
     """Each with its name in the table, and whether someone waits for it at a terminal."""
     hosts, switch = sim.hosts(), sim.switches()[len(sim.switches()) // 2]
-    for words in ["status", "nodes", "links", "partitions", "events", "top", "check", "plan"]:
+    for words in ["status", "nodes", "links", "partitions", "events", "check", "plan"]:
         yield words, [words], True
     yield "why A", ["why", hosts[-1]], True
     yield "why A B", ["why", hosts[1], hosts[-1]], True
@@ -66,6 +66,13 @@ def measure(sim: Simulator, target: float | None) -> Iterator[Row]:
         yield Row(f"{size}: weft {name}, CPU", cpu, "s")
         if target and interactive:
             yield Row("  until it has answered", wall, "s", target=target)
+    cpu, wall = time_program(sim, manager, [str(WEFT), "top", "--once"])
+    yield Row(f"{size}: weft top --once, CPU", cpu, "s")
+    yield Row("  until it has answered, after two sweeps", wall, "s")
+    began = time.monotonic()
+    sim.watch([WEFT, "top"], until="Findings")
+    yield Row(f"{size}: weft top on a terminal, until its first screen", time.monotonic() - began, "s", target=target)
+    wait_until_idle(manager)
     for path in CALLS:
         before = manager.cpu_seconds()
         api.text(path)

@@ -69,6 +69,15 @@ def test_top_names_the_busy_and_the_sick():
         assert "symbol errors" in sim.run(WEFT, "top")
 
 
+@pytest.mark.parametrize("words, figure", [([], "Busiest"), (["leaf000:2"], "symbol_errors")])
+def test_top_on_a_terminal_shows_no_rate_until_it_has_one(words, figure):
+    with Simulator(SHAPE) as sim:
+        sim.weftd()
+        first, *_, last = sim.watch([WEFT, "top", *words], until=figure).split("\033[J")[1:]
+        assert "first time" in first and figure not in first and " s ago" in last
+        assert "first time" not in sim.watch([WEFT, "top", *words], until=figure)
+
+
 def test_top_says_when_collection_is_off():
     with Simulator(SHAPE) as sim:
         sim.weftd("-F", sim.write("perfmgr FALSE\n"))

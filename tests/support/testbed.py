@@ -1,6 +1,8 @@
 """What Weft's simulator and stock ibsim share in tests: a folder, programs under a preload, and managers."""
 import os
+import pty
 import re
+import select
 import shutil
 import subprocess
 import tempfile
@@ -112,6 +114,19 @@ class Testbed:
                                    errors="replace", **streams)
         self.processes.append(process)
         return process
+
+    def watch(self, command: Words, until: str) -> str:
+        """What a program draws on a terminal, which is stopped once it has shown `until`."""
+        screen, terminal = pty.openpty()
+        with open(screen, "rb", buffering=0) as reader, self.start(command, stdout=terminal) as process:
+            os.close(terminal)
+            shown, deadline = b"", time.monotonic() + self.patience
+            while until.encode() not in shown and time.monotonic() < deadline:
+                shown += reader.read(4096) if select.select([reader], [], [], 1)[0] else b""
+            process.terminate()
+        if until.encode() not in shown:
+            raise RuntimeError(f"{command} never showed {until!r}:\n{shown[-2000:]!r}")
+        return shown.decode(errors="replace")
 
     def run(self, *command: str | Path, node: str = "", exits: int = 0) -> str:
         """A program's standard output, once it has exited as expected."""

@@ -59,12 +59,17 @@ static void print_findings(const json_t *report)
 		printf("  and %.0f more\n", more);
 }
 
-static void print_top(const json_t *report)
+static void print_sweep(const json_t *report)
 {
 	printf("%.0f ports read %.0f s ago, %.0f silent. Rates are over %.0f s.\n",
 	       render_number(report, "sweep.ports_read"), render_number(report, "sweep.age_s"),
 	       render_number(report, "sweep.ports_silent"),
 	       render_number(report, "sweep.interval_s"));
+}
+
+static void print_top(const json_t *report)
+{
+	print_sweep(report);
 	print_ports("Busiest", render_get(report, "busiest"), ": no traffic");
 	print_ports("Sickest", render_get(report, "sickest"), ": no errors are rising");
 	print_findings(report);
@@ -87,7 +92,13 @@ static json_t *ask(const char *path, const char *name, const char *value, GError
 	return json_incref(report);
 }
 
-/* Asking brings the next sweep forward. Rates take two, of which the second must be new. */
+/* Rates take two sweeps. */
+static bool has_rates(const json_t *report)
+{
+	return render_number(report, "sweep.serial") > 1;
+}
+
+/* Asking brings the next sweep forward. */
 static json_t *ask_for_fresh(const char *path, const char *name, const char *value, GError **error)
 {
 	int64_t began = g_get_monotonic_time();
@@ -95,10 +106,10 @@ static json_t *ask_for_fresh(const char *path, const char *name, const char *val
 	for (;; g_usleep(G_USEC_PER_SEC / ASKS_A_SECOND)) {
 		double waited = (double)(g_get_monotonic_time() - began) / G_USEC_PER_SEC;
 		json_t *report = ask(path, name, value, error);
-		bool has_rates = render_number(report, "sweep.serial") > 1;
 
-		if (!report || (has_rates && (waited > PATIENCE_S ||
-					      render_number(report, "sweep.age_s") <= waited)))
+		if (!report ||
+		    (has_rates(report) &&
+		     (waited > PATIENCE_S || render_number(report, "sweep.age_s") <= waited)))
 			return report;
 		json_decref(report);
 		if (waited > 2 * PATIENCE_S) {
@@ -142,28 +153,43 @@ static int rows_that_fit(void)
 	return MAX(1, (size.ws_row - FIXED_LINES) / 4);
 }
 
+/* The last sweep is shown at once, with its age, while the next is on its way. */
+static void draw(json_t *report, bool of_port)
+{
+	fputs("\033[H\033[J", stdout);
+	if (!has_rates(report)) {
+		puts("Reading the counters for the first time...");
+	} else if (of_port) {
+		print_sweep(report);
+		print_port(report);
+	} else {
+		print_top(report);
+	}
+	json_decref(report);
+}
+
 /* It only ever writes to the screen, so an interrupt leaves nothing to undo. */
 static enum exit_code run(char **arguments, GError **error)
 {
 	bool live = !once && !command_wants_json && isatty(STDOUT_FILENO);
 	const char *port = arguments[0];
 
-	for (bool first = true;; first = false) {
+	for (;; g_usleep(G_USEC_PER_SEC)) {
 		g_autofree char *rows = g_strdup_printf("%d", count  ? count
 							      : live ? rows_that_fit()
 								     : USUAL_COUNT);
-		json_t *report = (first ? ask_for_fresh : ask)(
+		json_t *report = (live ? ask : ask_for_fresh)(
 			port ? "/api/v1/counters/port" : "/api/v1/counters/top",
 			port ? "port" : "count", port ? port : rows, error);
 
 		if (!report)
 			return EXIT_USAGE;
 		if (live)
-			fputs("\033[H\033[J", stdout);
-		render_report(report, port ? print_port : print_top);
+			draw(report, port);
+		else
+			render_report(report, port ? print_port : print_top);
 		if (!live || fflush(stdout))
 			return EXIT_OK;
-		g_usleep(G_USEC_PER_SEC);
 	}
 }
 
