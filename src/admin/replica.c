@@ -8,6 +8,7 @@
 /* A master that has never answered is most likely not Weft, and is asked less and less. */
 #define LONGEST_INTERVAL (60 * SECONDS)
 #define IMAGE_LIFE SECONDS
+#define OFFER_PATIENCE (2 * SECONDS)
 
 enum { MOST_PKEYS = 1024, MAX_IMAGE_BYTES = 256 << 20 };
 
@@ -24,7 +25,12 @@ struct replica {
 	uint32_t admin_size;
 	uint64_t serial, made_at;
 	bool stale;
+	GByteArray *offered; /* by one standby at a time */
+	uint64_t offered_serial, offered_at;
 	/* As standby */
+	GBytes *offer; /* cargo that the master lacks */
+	uint64_t offer_serial;
+	size_t offer_sent;
 	GByteArray *copy;
 	uint64_t copying, copied; /* serials */
 	uint64_t interval;
@@ -73,6 +79,66 @@ static bool is_fellow(const struct snapshot *snapshot, const struct mad_packet *
 	return false;
 }
 
+static void put_piece(uint8_t *mad, const uint8_t *whole, size_t size, size_t offset)
+{
+	wire_set(mad, REPLICA_SIZE, size);
+	if (offset < size)
+		memcpy(mad + wire_offset(REPLICA_PIECE), whole + offset,
+		       MIN(wire_size(REPLICA_PIECE), size - offset));
+}
+
+static void add_piece(GByteArray *whole, const uint8_t *mad)
+{
+	g_byte_array_append(
+		whole, mad + wire_offset(REPLICA_PIECE),
+		MIN(wire_size(REPLICA_PIECE), wire_get(mad, REPLICA_SIZE) - whole->len));
+}
+
+static void give_image(struct replica *replica, uint32_t offset, uint8_t *reply)
+{
+	if (!offset)
+		refresh_image(replica);
+	wire_set(reply, REPLICA_SERIAL, replica->serial);
+	wire_set(reply, REPLICA_ADMIN_SIZE, replica->admin_size);
+	wire_set(reply, REPLICA_CARGO_SIZE, g_bytes_get_size(replica->loaded));
+	put_piece(reply, replica->image->data, replica->image->len, offset);
+}
+
+static void import_offer(struct replica *replica)
+{
+	GByteArray *offered = replica->offered;
+	g_autoptr(GBytes) cargo = g_bytes_new(offered->data, offered->len);
+	g_autoptr(GError) error = NULL;
+
+	g_byte_array_set_size(offered, 0);
+	if (!replica->cargo.import(replica->cargo.context, cargo, &error))
+		journal_write(replica->setup.journal, JOURNAL_ERROR, "replica",
+			      "a standby has later changes, which cannot be taken: %s",
+			      error->message);
+}
+
+/* False tells the standby to start again later. */
+static bool take_offer(struct replica *replica, uint32_t offset, const uint8_t *request)
+{
+	GByteArray *offered = replica->offered;
+	uint64_t serial = wire_get(request, REPLICA_SERIAL), size = wire_get(request, REPLICA_SIZE);
+	uint64_t now = loop_now(replica->loop);
+
+	if (!offered->len || now - replica->offered_at > OFFER_PATIENCE) {
+		g_byte_array_set_size(offered, 0);
+		replica->offered_serial = serial;
+	}
+	if (serial != replica->offered_serial || offset > offered->len || offset >= size ||
+	    size > MAX_IMAGE_BYTES)
+		return false;
+	replica->offered_at = now;
+	g_byte_array_set_size(offered, offset); /* a piece may come twice */
+	add_piece(offered, request);
+	if (offered->len == size)
+		import_offer(replica);
+	return true;
+}
+
 static void serve(void *context, const struct mad_packet *request)
 {
 	struct replica *replica = context;
@@ -80,33 +146,41 @@ static void serve(void *context, const struct mad_packet *request)
 	uint8_t reply[IB_MAD_SIZE] = { 0 };
 
 	if (request->length < IB_MAD_SIZE || !snapshot ||
-	    manager_state(replica->manager) != SM_MASTER ||
-	    wire_get(request->data, MAD_ATTRIBUTE) != ATTR_REPLICA_IMAGE ||
-	    !is_fellow(snapshot, request))
+	    manager_state(replica->manager) != SM_MASTER || !is_fellow(snapshot, request))
 		return;
 	uint32_t offset = wire_get(request->data, MAD_MODIFIER);
+	unsigned attribute = wire_get(request->data, MAD_ATTRIBUTE);
 
-	if (!offset)
-		refresh_image(replica);
 	memcpy(reply, request->data, wire_offset(REPLICA_SM_KEY));
 	wire_set(reply, MAD_METHOD, METHOD_GET_RESPONSE);
-	wire_set(reply, REPLICA_SERIAL, replica->serial);
-	wire_set(reply, REPLICA_SIZE, replica->image->len);
-	wire_set(reply, REPLICA_ADMIN_SIZE, replica->admin_size);
-	wire_set(reply, REPLICA_CARGO_SIZE, g_bytes_get_size(replica->loaded));
-	if (offset < replica->image->len)
-		memcpy(reply + wire_offset(REPLICA_PIECE), replica->image->data + offset,
-		       MIN(wire_size(REPLICA_PIECE), replica->image->len - offset));
+	if (attribute == ATTR_REPLICA_IMAGE)
+		give_image(replica, offset, reply);
+	else if (attribute != ATTR_REPLICA_OFFER || !take_offer(replica, offset, request->data))
+		wire_set(reply, MAD_STATUS, STATUS_BUSY);
 	mad_hub_tell(replica->setup.hub, &request->address, reply, sizeof reply);
 }
 
-static void pull(void *context);
+static void ask(void *context);
 
 static void rest(struct replica *replica, uint64_t interval)
 {
 	g_byte_array_set_size(replica->copy, 0);
 	replica->interval = MIN(interval, LONGEST_INTERVAL);
-	loop_timer_start(replica->loop, &replica->timer, replica->interval, pull, replica);
+	loop_timer_start(replica->loop, &replica->timer, replica->interval, ask, replica);
+}
+
+static bool import_cargo(struct replica *replica, GBytes *masters, GError **error)
+{
+	if (!replica->cargo.import(replica->cargo.context, masters, error))
+		return false;
+	g_autoptr(GBytes) merged = replica->cargo.export(replica->cargo.context);
+
+	if (g_bytes_get_size(merged) && !g_bytes_equal(merged, masters)) {
+		replica->offer = g_steal_pointer(&merged);
+		replica->offer_serial = loop_random(replica->loop) | 1;
+		replica->offer_sent = 0;
+	}
+	return true;
 }
 
 static void take_in(struct replica *replica, size_t admin_size, size_t cargo_size)
@@ -118,8 +192,7 @@ static void take_in(struct replica *replica, size_t admin_size, size_t cargo_siz
 	g_autoptr(GError) error = NULL;
 
 	replica->copied = replica->copying;
-	if (replica->cargo.import(replica->cargo.context, cargo, &error) &&
-	    admin_import(replica->admin, admin, &error) &&
+	if (import_cargo(replica, cargo, &error) && admin_import(replica->admin, admin, &error) &&
 	    saved_state_import(replica->setup.saved, saved))
 		manager_know_memberships(replica->manager, MEMBERSHIPS_OF_MASTER);
 	else
@@ -129,13 +202,34 @@ static void take_in(struct replica *replica, size_t admin_size, size_t cargo_siz
 			error ? error->message : "it is of another version");
 }
 
+static bool is_answer(struct replica *replica, const struct mad_packet *reply)
+{
+	return reply && reply->length >= IB_MAD_SIZE && !mad_status(reply->data) &&
+	       manager_master_lid(replica->manager);
+}
+
+static void pushed(void *context, const struct mad_packet *reply)
+{
+	struct replica *replica = context;
+
+	replica->offer_sent += wire_size(REPLICA_PIECE);
+	if (is_answer(replica, reply) && replica->offer_sent < g_bytes_get_size(replica->offer)) {
+		ask(replica);
+		return;
+	}
+	/* Copying afresh leads to another offer. */
+	if (!is_answer(replica, reply))
+		replica->copied = 0;
+	g_clear_pointer(&replica->offer, g_bytes_unref);
+	rest(replica, PULL_INTERVAL);
+}
+
 static void pulled(void *context, const struct mad_packet *reply)
 {
 	struct replica *replica = context;
 	GByteArray *copy = replica->copy;
 
-	if (!reply || reply->length < IB_MAD_SIZE || mad_status(reply->data) ||
-	    !manager_master_lid(replica->manager)) {
+	if (!is_answer(replica, reply)) {
 		replica->pkey_index = -1;
 		rest(replica,
 		     replica->copied ? PULL_INTERVAL : replica->interval + replica->interval / 4);
@@ -150,10 +244,9 @@ static void pulled(void *context, const struct mad_packet *reply)
 		replica->copying = serial;
 	if (serial != replica->copied && serial == replica->copying && size <= MAX_IMAGE_BYTES &&
 	    admin_size + cargo_size <= size && copy->len < size) {
-		g_byte_array_append(copy, reply->data + wire_offset(REPLICA_PIECE),
-				    MIN(wire_size(REPLICA_PIECE), size - copy->len));
+		add_piece(copy, reply->data);
 		if (copy->len < size) {
-			pull(replica);
+			ask(replica);
 			return;
 		}
 		take_in(replica, admin_size, cargo_size);
@@ -175,13 +268,15 @@ static uint16_t default_pkey_index(struct replica *replica)
 	return MAX(replica->pkey_index, 0);
 }
 
-static void pull(void *context)
+/* For the next piece of the image, or with that of an offer. */
+static void ask(void *context)
 {
 	struct replica *replica = context;
 	const struct options *options = &manager_policy(replica->manager)->options;
 	struct mad_address to = { manager_master_lid(replica->manager), 1, GSI_QKEY,
 				  .sl = options->sm_sl };
 	uint8_t request[IB_MAD_SIZE] = { 0 };
+	GBytes *offer = replica->offer;
 
 	if (!to.lid) {
 		rest(replica, PULL_INTERVAL);
@@ -191,15 +286,20 @@ static void pull(void *context)
 	wire_set(request, MAD_BASE_VERSION, IB_BASE_VERSION);
 	wire_set(request, MAD_CLASS, CLASS_REPLICA);
 	wire_set(request, MAD_CLASS_VERSION, REPLICA_CLASS_VERSION);
-	wire_set(request, MAD_METHOD, METHOD_GET);
-	wire_set(request, MAD_ATTRIBUTE, ATTR_REPLICA_IMAGE);
-	wire_set(request, MAD_MODIFIER, replica->copy->len);
+	wire_set(request, MAD_METHOD, offer ? METHOD_SET : METHOD_GET);
+	wire_set(request, MAD_ATTRIBUTE, offer ? ATTR_REPLICA_OFFER : ATTR_REPLICA_IMAGE);
+	wire_set(request, MAD_MODIFIER, offer ? replica->offer_sent : replica->copy->len);
 	wire_set(request, REPLICA_OUI, OPENIB_OUI);
 	wire_set(request, REPLICA_SM_KEY, options->sm_key);
+	if (offer) {
+		wire_set(request, REPLICA_SERIAL, replica->offer_serial);
+		put_piece(request, g_bytes_get_data(offer, NULL), g_bytes_get_size(offer),
+			  replica->offer_sent);
+	}
 	mad_hub_ask(replica->setup.hub, &replica->request, &to, request, sizeof request,
 		    (struct mad_patience){ MAX(options->transaction_timeout, 1),
 					   options->transaction_retries },
-		    pulled, replica);
+		    offer ? pushed : pulled, replica);
 }
 
 static void state_changed(void *context, enum sm_state state G_GNUC_UNUSED)
@@ -209,6 +309,7 @@ static void state_changed(void *context, enum sm_state state G_GNUC_UNUSED)
 	replica->copied = replica->serial = 0;
 	replica->pkey_index = -1;
 	mad_request_cancel(&replica->request);
+	g_clear_pointer(&replica->offer, g_bytes_unref);
 	rest(replica, PULL_INTERVAL);
 }
 
@@ -244,7 +345,8 @@ struct replica *replica_new(const struct manager_setup *setup, struct manager *m
 {
 	static const struct mad_service service = { CLASS_REPLICA, REPLICA_CLASS_VERSION,
 						    .oui = OPENIB_OUI,
-						    .methods = MAD_METHOD_BIT(METHOD_GET) };
+						    .methods = MAD_METHOD_BIT(METHOD_GET) |
+							       MAD_METHOD_BIT(METHOD_SET) };
 	static const struct manager_observer of_manager = { .state_changed = state_changed,
 							    .published = published };
 	static const struct admin_observer of_admin = { .changed = changed };
@@ -257,6 +359,7 @@ struct replica *replica_new(const struct manager_setup *setup, struct manager *m
 				     { export_nothing, import_nothing, replica },
 				     .image = g_byte_array_new(),
 				     .loaded = g_bytes_new(NULL, 0),
+				     .offered = g_byte_array_new(),
 				     .copy = g_byte_array_new() };
 	int failure = mad_hub_join(setup->hub, &service, serve, replica);
 
@@ -282,6 +385,8 @@ void replica_free(struct replica *replica)
 	loop_timer_stop(replica->loop, &replica->timer);
 	g_byte_array_unref(replica->image);
 	g_bytes_unref(replica->loaded);
+	g_byte_array_unref(replica->offered);
+	g_bytes_unref(replica->offer);
 	g_byte_array_unref(replica->copy);
 	g_free(replica);
 }

@@ -133,10 +133,9 @@ static bool take_body(struct job *job, GError **error)
 	if (!json_is_object(job->call.body))
 		return error_fail(error, "the body must be a JSON object%s%s",
 				  *failure.text ? ": " : "", text_shown(failure.text).text);
-	json_object_foreach(job->call.body, name,
-			    member) if (!is_among(job->route->body,
-						  name)) return refuse_name(name, job->route->body,
-									    NULL, error);
+	json_object_foreach(job->call.body, name, member)
+		if (!is_among(job->route->body, name))
+			return refuse_name(name, job->route->body, NULL, error);
 	return true;
 }
 

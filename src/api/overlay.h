@@ -2,8 +2,6 @@
  * The partitions that are made through the API. They are kept in a file of their own and laid over
  * the configured policy, so that neither a restart nor a reload loses them, and a standby keeps a
  * copy. Any thread may call.
- *
- * A partition is {"name": ..., "ipoib": ..., "members": {GUID: {"full": ..., "index0": ...}}}.
  */
 #pragma once
 

@@ -134,8 +134,9 @@ static bool has_limited_member(json_t *partition)
 	const char *guid;
 	json_t *terms;
 
-	json_object_foreach(json_object_get(partition, "members"), guid,
-			    terms) if (json_is_false(json_object_get(terms, "full"))) return true;
+	json_object_foreach(json_object_get(partition, "members"), guid, terms)
+		if (json_is_false(json_object_get(terms, "full")))
+			return true;
 	return false;
 }
 

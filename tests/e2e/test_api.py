@@ -277,6 +277,34 @@ def test_partitions_follow_the_master_there_and_back():
         assert guids[1] in (sim.folder / "weft-partitions.json.replaced").read_text()
 
 
+@pytest.mark.parametrize("priority", ["0", "9"], ids=["as standby", "as master"])
+def test_a_manager_that_missed_changes_learns_them_from_a_later_one(priority):
+    other, removed, later = "node00003", "/api/v1/partitions/0x13", "/api/v1/partitions/0x14"
+    with Simulator("ft2 2 1 2") as sim:
+        master, first = sim.weftd("-p", "9"), Api.local(sim)
+        second = Api(Path(sim.own_state(other)["WEFT_SOCKET"]))
+        guids = [node["port_guid"] for node in first.json("/api/v1/nodes?type=adapter")["nodes"]]
+        for partition in PARTITION, removed:
+            first.json(partition, "PUT", {"full": guids[1:2]})
+        standby = sim.weftd("-p", "5", node=other, wait=False)
+        sim.wait((second.place.parent / "weft-partitions.json").exists, "the copy to be saved")
+        standby.stop()
+        first.json(PARTITION, "PUT", {"full": [guids[2], *(hex(number) for number in range(1, 100))]})
+        first.json(removed, "DELETE")
+        master.stop()
+
+        sim.weftd("-p", "5", node=other)
+        second.json(later, "PUT", {"full": guids[2:3]})
+        returned = sim.weftd("-p", priority, wait=False)
+        if priority == "9":
+            returned.wait_up()
+        ruler = first if priority == "9" else second
+        sim.wait(lambda: keys_of(sim, "node00001", ruler) == ["0xffff"], "the revoked keys to go")
+        assert sorted(keys_of(sim, "node00002", ruler)) == ["0x8012", "0x8014", "0xffff"]
+        sim.wait(lambda: len({(api.place.parent / "weft-partitions.json").read_text() for api in (first, second)}) == 1,
+                 "both files to agree")
+
+
 def test_the_calls_of_ib_kubernetes():
     with Simulator("ft2 2 1 2") as sim:
         fixed = sim.write("Default=0x7fff: ALL=full;\nstore=0x6: 0x0200000000000007=full;\n")

@@ -139,6 +139,10 @@ static void sow_smps(const struct target *target)
 	wire_set(mad, REPLICA_SM_KEY,
 		 manager_policy(running(target->dialect)->manager)->options.sm_key);
 	seed(target, 2, mad, sizeof mad);
+	wire_set(mad, MAD_METHOD, METHOD_SET);
+	wire_set(mad, MAD_ATTRIBUTE, ATTR_REPLICA_OFFER);
+	wire_set(mad, REPLICA_SIZE, 200);
+	seed(target, 2, mad, sizeof mad);
 }
 
 /* What a standby is sent, and what a restart finds on disk. */

@@ -92,7 +92,8 @@ static void print_text(const struct policy *policy, const GPtrArray *notes)
 	for (unsigned i = 0; i < notes->len; i++)
 		fprintf(stderr, "warning: %s\n", (char *)notes->pdata[i]);
 	printf("# Options that differ from the defaults\n");
-	json_object_foreach(changed, name, value) printf("%s %s\n", name, json_string_value(value));
+	json_object_foreach(changed, name, value)
+		printf("%s %s\n", name, json_string_value(value));
 	json_decref(changed);
 	printf("\n# %s\n", policy->virtual_fabrics->len ? "Virtual fabrics" : "Partitions");
 	for (unsigned i = 0; i < policy->virtual_fabrics->len; i++) {

@@ -89,8 +89,7 @@ static void print_counts(const char *name, json_t *counts)
 	printf("%-9s", name);
 	if (json_is_integer(counts))
 		printf(" %" JSON_INTEGER_FORMAT, json_integer_value(counts));
-	json_object_foreach(counts, key, count)
-	{
+	json_object_foreach(counts, key, count) {
 		printf("%s%" JSON_INTEGER_FORMAT " %s", separator, json_integer_value(count), key);
 		separator = ", ";
 	}
@@ -108,7 +107,8 @@ static enum exit_code run_status(char **arguments, GError **error)
 	if (command_wants_json)
 		command_print_json(json_incref(report));
 	else
-		json_object_foreach(report, name, counts) print_counts(name, counts);
+		json_object_foreach(report, name, counts)
+			print_counts(name, counts);
 	return EXIT_OK;
 }
 

@@ -131,8 +131,7 @@ static void print_port(const json_t *report)
 		return;
 	}
 	printf("\n  %-28s  %20s  %10s\n", "COUNTER", "TOTAL", "A SECOND");
-	json_object_foreach(totals, name, total)
-	{
+	json_object_foreach(totals, name, total) {
 		json_t *rate = json_object_get(render_get(report, "rates"), name);
 		char units[16];
 
