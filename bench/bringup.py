@@ -75,7 +75,7 @@ class Trial:
         return path
 
     def path_queries(self, lids: Path, seconds: float) -> Figures:
-        before, asker = self.manager.cpu_seconds(), self.ask(lids, 8)
+        before, asker = self.manager.wait_idle(), self.ask(lids, 8)
         time.sleep(seconds)
         paths = self.answers(asker)["paths"]
         return {"path_us": 1e6 * (self.manager.cpu_seconds() - before) / paths}

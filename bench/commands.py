@@ -50,17 +50,9 @@ def time_program(sim: Simulator, manager: Manager, command: list[str]) -> tuple[
     return children_seconds() + manager.cpu_seconds() - cpu, time.monotonic() - began
 
 
-def wait_until_idle(manager: Manager) -> None:
-    while True:
-        before = manager.cpu_seconds()
-        time.sleep(0.3)
-        if manager.cpu_seconds() - before < 0.003:
-            return
-
-
 def measure(sim: Simulator, target: float | None) -> Iterator[Row]:
     manager, api, size = sim.weftd(), Api.local(sim), f"{len(sim.hosts()):,} hosts"
-    wait_until_idle(manager)
+    manager.wait_idle()
     for name, words, interactive in commands(sim):
         cpu, wall = time_program(sim, manager, [str(WEFT), *words])
         yield Row(f"{size}: weft {name}, CPU", cpu, "s")
@@ -72,7 +64,7 @@ def measure(sim: Simulator, target: float | None) -> Iterator[Row]:
     began = time.monotonic()
     sim.watch([WEFT, "top"], until="Findings")
     yield Row(f"{size}: weft top on a terminal, until its first screen", time.monotonic() - began, "s", target=target)
-    wait_until_idle(manager)
+    manager.wait_idle()
     for path in CALLS:
         before = manager.cpu_seconds()
         api.text(path)

@@ -13,24 +13,15 @@ from places import WEFTD
 from weft_api import Api
 
 ONLY_WHEN_ASKED = ["-s", "0", "--perfmgr", "--perfmgr_sweep_time_s", "3600"]
-IDLE = 0.01  # of a processor
-
-
-def cpu_at_rest(manager: Manager) -> float:
-    while True:
-        before = manager.cpu_seconds()
-        time.sleep(1)
-        if (after := manager.cpu_seconds()) - before < IDLE:
-            return after
 
 
 def sweep_cpu(manager: Manager, sweep: Callable[[], object]) -> float:
     manager.wait_up()
-    cpu_at_rest(manager)
+    manager.wait_idle(1)
     sweep()
-    before = cpu_at_rest(manager)
+    before = manager.wait_idle(1)
     sweep()
-    return cpu_at_rest(manager) - before
+    return manager.wait_idle(1) - before
 
 
 def scrape(sim: Ibsim) -> tuple[float, bytes]:

@@ -104,6 +104,13 @@ def test_run_stops_its_manager_and_keeps_its_log(weft_sim, tmp_path):
     assert re.search("SUBNET UP.*Exiting SM", (tmp_path / "log").read_text(), re.S)
 
 
+@pytest.mark.parametrize("option", ["--log", "--capture"])
+def test_run_replaces_the_files_of_an_earlier_run(weft_sim, tmp_path, option):
+    (tmp_path / "kept").write_text("earlier SUBNET UP\n" * 100000)
+    done = weft_sim(option, tmp_path / "kept", "--service-ms=1", "--", WEFT, "sim", "status", "--json")
+    assert json.loads(done.stdout)["ports"]["active"] == 16 and b"earlier" not in (tmp_path / "kept").read_bytes()
+
+
 def test_a_manager_run_by_hand_keeps_off_this_machines_state(weft_sim):
     show = "printenv OSM_CACHE_DIR; weft sim on leaf000 -- printenv OSM_CACHE_DIR; dirname $WEFT_SIM"
     here, there, private = map(Path, weft_sim("--no-manager", "--", "sh", "-c", show).stdout.split())

@@ -56,6 +56,14 @@ class Manager:
     def cpu_seconds(self) -> float:
         return cpu_seconds(self.process)
 
+    def wait_idle(self, quiet_s: float = 0.3) -> float:
+        """Until it has used under a hundredth of a processor for that long. Returns its CPU time."""
+        while True:
+            before = self.cpu_seconds()
+            time.sleep(quiet_s)
+            if (after := self.cpu_seconds()) - before < quiet_s / 100:
+                return after
+
     def peak_mib(self) -> float:
         return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0]) / 1024
 

@@ -202,13 +202,23 @@ static void show_last_words(const char *path)
 		fputs(text + (size > LAST_WORDS_SIZE ? size - LAST_WORDS_SIZE : 0), stderr);
 }
 
+/* Or an earlier run's SUBNET UP would count. GLib's call for this does not truncate before 2.76. */
+static bool empty_log(const char *path, GError **error)
+{
+	int fd = creat(path, 0666);
+
+	if (fd < 0)
+		return error_fail(error, "%s: %s", path, g_strerror(errno));
+	close(fd);
+	return true;
+}
+
 static bool bring_up(struct run *run, GError **error)
 {
 	gint64 deadline = g_get_monotonic_time() + (gint64)(run->plan->timeout_s * G_USEC_PER_SEC);
 	off_t offset = 0;
 
-	if (!g_file_set_contents_full(run->log, "", 0, G_FILE_SET_CONTENTS_NONE, 0666, error) ||
-	    !start_manager(run, error))
+	if (!empty_log(run->log, error) || !start_manager(run, error))
 		return false;
 	while (run->manager.pid && !run->stop_signal && g_get_monotonic_time() < deadline) {
 		serve(run, LOG_CHECK_TIME);
