@@ -1,17 +1,5 @@
 #include "fabric/tables.h"
 
-#include <sys/mman.h>
-
-/* Routing and verifying walk down columns, and would otherwise spend their time on page tables. */
-static void ask_for_huge_pages(uint8_t *bytes, size_t size)
-{
-	const size_t huge = 2 << 20;
-	size_t skipped = -(uintptr_t)bytes % huge;
-
-	if (size >= skipped + huge)
-		madvise(bytes + skipped, (size - skipped) / huge * huge, MADV_HUGEPAGE);
-}
-
 struct tables *tables_new(uint32_t switch_count, uint32_t top_lid)
 {
 	struct tables *tables = g_atomic_rc_box_new0(struct tables);
@@ -20,7 +8,6 @@ struct tables *tables_new(uint32_t switch_count, uint32_t top_lid)
 	tables->top_lid = top_lid;
 	tables->stride = (top_lid / LFT_BLOCK_LIDS + 1) * (size_t)LFT_BLOCK_LIDS;
 	tables->ports = g_malloc(switch_count * tables->stride + 1);
-	ask_for_huge_pages(tables->ports, switch_count * tables->stride);
 	memset(tables->ports, LFT_DISCARD, switch_count * tables->stride);
 	return tables;
 }
