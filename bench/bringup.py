@@ -2,6 +2,7 @@
 import json
 import random
 import re
+import statistics
 import struct
 import subprocess
 import time
@@ -103,7 +104,10 @@ def rows(bench: Bench) -> Iterator[Row]:
     shapes = ["ft2 36 18 18"] if bench.quick else ["ft2 36 18 18", "ft3 36"]
     fabrics = {shape: bench.generate(shape) for shape in shapes} | {path.stem: path for path in bench.fabrics}
     for name, topology in fabrics.items():
-        ours, theirs = measure(topology, [WEFTD], bench.quick), measure(topology, OPENSM, bench.quick)
+        # Some of weftd's figures are a few milliseconds, which one hiccup of the machine doubles.
+        runs = [measure(topology, [WEFTD], bench.quick) for _ in range(1 if bench.quick else 3)]
+        ours = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+        theirs = measure(topology, OPENSM, bench.quick)
         for key, what, unit, target in FIGURES:
             if key in ours and key in theirs:
                 wanted = TARGETS.get(name, {}).get(key, target)
