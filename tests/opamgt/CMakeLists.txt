@@ -1,3 +1,7 @@
+if(NOT TARGET opamgt)
+  return()
+endif()
+
 # These have no run path, so that LD_LIBRARY_PATH chooses between Weft's library and the stock one.
 set(CMAKE_SKIP_BUILD_RPATH ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
