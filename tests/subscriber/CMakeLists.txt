@@ -1,3 +1,7 @@
+if(NOT TARGET opamgt)
+  return()
+endif()
+
 # An ordinary client of the system's libopamgt. It runs under the preload, so without sanitizers.
 add_executable(subscriber subscriber.c)
 target_compile_definitions(subscriber PRIVATE IB_STACK_OPENIB)
