@@ -39,7 +39,7 @@ fuzz:
 # ibsim's own preload has races, and so its tests are left out.
 check-threads:
 	@scripts/install-packages lint
-	@G_SLICE=always-malloc $(MAKE) --no-print-directory test BUILD=build/threads \
+	@$(MAKE) --no-print-directory test BUILD=build/threads \
 		TESTS="-k 'not ibsim' -m 'not outside' $(foreach name,operating api failover counters policy,tests/e2e/test_$(name).py)" \
 		CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS=-O1 -DWEFT_SANITIZE=thread"
 

@@ -1,6 +1,11 @@
 """Leaves out the tests that need outside files when there are none, and prints the closing count."""
+import os
+
 import pytest
-from places import SHARED
+from places import SANITIZERS, SHARED
+
+if SANITIZERS:
+    os.environ["G_SLICE"] = "always-malloc"  # GLib's own allocator hides leaks and races
 
 
 def pytest_collection_modifyitems(items):

@@ -10,11 +10,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from opamgt import SANITIZERS
-from places import BUILD, ROOT
+from places import BUILD, ROOT, SANITIZERS, SETTINGS
 from simulator import Simulator
 
-PREFIX = re.findall(r"^CMAKE_INSTALL_PREFIX:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[0]
+PREFIX = SETTINGS["CMAKE_INSTALL_PREFIX"]
 UNITS = ["weftd.service", "weftd@.service"]
 
 

@@ -4,10 +4,9 @@ import resource
 import subprocess
 
 import pytest
-from places import BUILD, ROOT, WEFT
+from places import ROOT, SANITIZERS, WEFT
 
 MIB = 1 << 20
-SANITIZED = "WEFT_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
 SAMPLE = ROOT / "tests/fuzz/samples/topology/fat-tree.topo"
 CONFIG = "config -- -F /dev/null"
 OPAFM = "config --omni-path -- -F /dev/null --opafm"
@@ -51,7 +50,7 @@ CASES = {
 
 def cap():
     """Processor time, since a busy machine stretches the other kind. Past either cap the program is killed."""
-    if not SANITIZED:
+    if not SANITIZERS:
         resource.setrlimit(resource.RLIMIT_AS, (1536 * MIB, 1536 * MIB))
         resource.setrlimit(resource.RLIMIT_CPU, (2, 2))
 

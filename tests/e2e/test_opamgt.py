@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 from omni_path import OmniPath
-from opamgt import (LIBRARY, OURS, PROGRAMS, SANITIZERS, STOCK, STOCK_EXAMPLES, ask_everything, compile_unchanged,
+from opamgt import (LIBRARY, OURS, PROGRAMS, STOCK, STOCK_EXAMPLES, ask_everything, compile_unchanged,
                     differences)
-from places import SHARED
+from places import SANITIZERS, SHARED
 from simulator import Simulator
 
 SHAPE = "ft2 4 2 4"

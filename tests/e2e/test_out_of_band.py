@@ -8,9 +8,9 @@ import threading
 
 import pytest
 from omni_path import OmniPath
-from opamgt import (OURS, PROGRAMS, SANITIZERS, STOCK, ask_everything, differences, frame, read_frame, sa_header,
+from opamgt import (OURS, PROGRAMS, STOCK, ask_everything, differences, frame, read_frame, sa_header,
                     serve_out_of_band)
-from places import PEERS, WEFTD
+from places import PEERS, SANITIZERS, WEFTD
 from simulator import Simulator
 
 SHAPE = "ft2 4 2 4"

@@ -4,13 +4,12 @@ The stock programs listen on every interface, at fixed ports.
 """
 import contextlib
 import platform
-import re
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from places import BUILD
+from places import BUILD, SETTINGS
 
 NAMES = ["weft-tcp", "weft-shm"]
 LIBRARY = BUILD / "lib/libweft-dapl.so"
@@ -22,7 +21,7 @@ def sanitizer_preload() -> dict[str, str]:
     undefined = subprocess.run(["nm", "-Du", LIBRARY], text=True, stdout=subprocess.PIPE, check=True).stdout
     if "__asan_init" not in undefined:
         return {}
-    compiler = re.findall(r"^CMAKE_C_COMPILER:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[0]
+    compiler = SETTINGS["CMAKE_C_COMPILER"]
     runtime = f"libclang_rt.asan-{platform.machine()}.so" if "clang" in compiler else "libasan.so"
     path = subprocess.run([compiler, f"-print-file-name={runtime}"], text=True, stdout=subprocess.PIPE, check=True)
     # The stock programs leak. The conformance suite looks for the provider's own leaks.

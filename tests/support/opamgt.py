@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from places import BUILD
+from places import BUILD, SANITIZERS
 from simulator import Simulator
 from testbed import Manager, Testbed
 
@@ -20,7 +20,6 @@ OURS = ["env", f"LD_LIBRARY_PATH={LIBRARY.parent}"]
 STOCK = ["env", "LSAN_OPTIONS=detect_leaks=0"]
 # Bytes of a record: a manager's activity count and age, and a service's lease.
 CHANGING = {"sminfo": (24, 32), "service": (28, 32)}
-SANITIZERS = "".join(re.findall(r"^WEFT_SANITIZE:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M))
 
 
 def compile_unchanged(source: Path, folder: Path) -> Path:

@@ -70,12 +70,13 @@ void station_start(struct station *station, const struct policy *policy)
 
 void station_stop(struct station *station)
 {
-	if (!station->manager)
+	if (!station->hub)
 		return;
-	manager_free(g_steal_pointer(&station->manager));
+	if (station->manager)
+		manager_free(g_steal_pointer(&station->manager));
 	admin_free(station->admin);
 	replica_free(station->replica);
-	mad_hub_free(station->hub);
+	mad_hub_free(g_steal_pointer(&station->hub));
 	station->port->ops->close(station->port);
 }
 
