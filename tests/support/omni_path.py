@@ -19,7 +19,9 @@ SWEEP_END = "DISCOVERY CYCLE END"
 PRIVATE_MOUNTS = ('mount -t tmpfs tmpfs /var/lib && mkdir /var/lib/opa-fm && mount --bind "$0" /usr/sbin '
                   '&& exec "$@"')
 QUIET = {"Common/Shared/SubnetSize": "64", "Common/Shared/CoreDumpLimit": "0", "Common/Shared/SslSecurityEnable": "0",
-         "Common/Pm/Start": "0", "Common/Pm/ShortTermHistory/Enable": "0", "Common/Sm/TrapHoldDown": "0"}
+         "Common/Pm/Start": "0", "Common/Pm/ShortTermHistory/Enable": "0", "Common/Sm/TrapHoldDown": "0",
+         # The PA may register before its engine runs, and is then not found until it renews.
+         "Common/Pm/ServiceLease": "5"}
 
 
 def private(*command: str | Path) -> list[str | Path]:
