@@ -18,8 +18,8 @@ STOCK_EXAMPLES = Path("/usr/share/doc/libopamgt-dev/opamgt")
 # These go before a command. The stock library leaks.
 OURS = ["env", f"LD_LIBRARY_PATH={LIBRARY.parent}"]
 STOCK = ["env", "LSAN_OPTIONS=detect_leaks=0"]
-# Bytes of a record: a manager's activity count and age, and a service's lease.
-CHANGING = {"sminfo": (24, 32), "service": (28, 32)}
+# Bytes of a record: a manager's activity count and age, a service's lease, and the memory that a PA uses.
+CHANGING = {"sminfo": (24, 32), "service": (28, 32), "get_pm_config": (72, 80)}
 
 
 def compile_unchanged(source: Path, folder: Path) -> Path:
