@@ -22,8 +22,9 @@ test-programs:
 	@scripts/unpack-peers build/peers $(PEERS)
 	@$(MAKE) --no-print-directory all CMAKE_FLAGS="-DWEFT_TESTS=ON $(CMAKE_FLAGS)"
 
+# One worker more than there are processors, since many tests wait for a stock program.
 test: test-programs
-	@WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n auto $(TESTS)
+	@WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $$(($$(nproc) + 1)) $(TESTS)
 
 # BENCH holds topics, topology files and options: see bench/run.py --help.
 bench: test-programs
