@@ -28,6 +28,7 @@ PAIRS = {
     "dtestx": ["IMMEDIATE_DATA test - PASSED", "CMP_SWAP test - PASSED", "FETCH_ADD test - PASSED"],
 }
 
+TOO_QUICK = "Test completed successfully, but cannot calculate stats"
 CLIENTS = [
     ("-T T -i 100", "client SR 256 server SR 256"),
     ("-T T -i 100 -V", "client SR 4096 server RW 4096 server RR 4096 server SR 256"),
@@ -62,9 +63,9 @@ def dapltest_with_a_server(island, name):
     assert island.listeners() == [f"0100007F:{PORTS['dapltest']:04X}"], "it listens on loopback alone"
     for options, operations in CLIENTS:
         client = island.start("dapltest", *options.split(), "-D", name, "-s", "127.0.0.1", *operations.split())
-        output = client.finish()
-        too_quick = "Test completed successfully, but cannot calculate stats"
-        check(output, too_quick if too_quick in output else "Total WQE" if "-T T" in options else "raw:")
+        output, statistics = client.finish(), "Total WQE" if "-T T" in options else "raw:"
+        check(output)
+        assert statistics in output or TOO_QUICK in output, output[-4000:]
     check(island.start("dapltest", "-T", "Q", "-D", name, "-s", "127.0.0.1").finish())
     check(server.finish(), "Exiting")
 

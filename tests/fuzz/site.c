@@ -33,7 +33,6 @@ void site_free(struct site *site)
 	manager_free(g_steal_pointer(&station->manager));
 	pa_free(site->pa);
 	counters_free(site->counters);
-	station_stop(station);
 	station_clear(station);
 	sim_free(site->rig->sim);
 	loop_free(site->rig->loop);

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from places import BUILD, SETTINGS
+from places import BUILD, SANITIZERS, SETTINGS
 
 NAMES = ["weft-tcp", "weft-shm"]
 LIBRARY = BUILD / "lib/libweft-dapl.so"
@@ -18,8 +18,7 @@ PATIENCE = 120
 
 def sanitizer_preload() -> dict[str, str]:
     """A sanitized library loads only into a program that started with the sanitizer."""
-    undefined = subprocess.run(["nm", "-Du", LIBRARY], text=True, stdout=subprocess.PIPE, check=True).stdout
-    if "__asan_init" not in undefined:
+    if "address" not in SANITIZERS:
         return {}
     compiler = SETTINGS["CMAKE_C_COMPILER"]
     runtime = f"libclang_rt.asan-{platform.machine()}.so" if "clang" in compiler else "libasan.so"

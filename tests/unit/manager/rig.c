@@ -72,8 +72,7 @@ void station_stop(struct station *station)
 {
 	if (!station->hub)
 		return;
-	if (station->manager)
-		manager_free(g_steal_pointer(&station->manager));
+	manager_free(g_steal_pointer(&station->manager));
 	admin_free(station->admin);
 	replica_free(station->replica);
 	mad_hub_free(g_steal_pointer(&station->hub));
